@@ -1,0 +1,44 @@
+name: bert-geometry
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.12,<3.13
+  - pip >=25,<27
+  - hatchling >=1.27,<2
+  - editables >=0.5,<1
+  # models
+  - pytorch >=2.10,<3
+  - transformers >=5.10,<6
+  - safetensors >=0.6,<1
+  # analysis
+  - numpy >=2.1,<3
+  - scipy >=1.15,<2
+  - pandas >=2.2,<4
+  - pyarrow >=18,<30
+  - scikit-learn >=1.7,<2
+  - umap-learn >=0.5.9,<0.6
+  # figures
+  - matplotlib-base >=3.10,<4
+  - seaborn-base >=0.13,<0.14
+  - bokeh >=3.8,<4
+  # notebooks
+  - jupyterlab >=4.4,<5
+  - ipykernel >=6.29,<8
+  - ipywidgets >=8.1,<9
+  - papermill >=2.6,<3
+  - tqdm >=4.67,<5
+  # corpora
+  - nltk_data 2022.05.27
+  - nltk >=3.9,<4
+  - openjdk >=17,<26
+  - pooch >=1.8,<2
+  - filelock >=3.16,<4
+  - defusedxml >=0.7,<0.8
+  - charset-normalizer >=3.4,<4
+  # checks
+  - pytest >=8,<10
+  - hypothesis >=6.130,<7
+  - selenium >=4.30,<5
+  - ruff >=0.14,<1
+  - mypy >=1.18,<3

@@ -1,0 +1,24 @@
+"""Files to sentences."""
+
+from helpers.corpora.datasets import Treebank, load_senses, load_treebank, load_wordnet
+from helpers.corpora.joins import join_sentences, sense_pairs
+from helpers.corpora.schemes import demote_prepositions, prepositions, promote_prepositions
+from helpers.corpora.senses import SenseCorpus, read_raganato, read_semcor, read_sense_keys
+from helpers.corpora.treebanks import read_treebank
+
+__all__ = [
+    "SenseCorpus",
+    "Treebank",
+    "demote_prepositions",
+    "join_sentences",
+    "load_senses",
+    "load_treebank",
+    "load_wordnet",
+    "prepositions",
+    "promote_prepositions",
+    "read_raganato",
+    "read_semcor",
+    "read_sense_keys",
+    "read_treebank",
+    "sense_pairs",
+]

@@ -1,0 +1,102 @@
+"""The corpora that the notebooks use, split and sized by a profile."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from helpers.corpora.senses import SenseCorpus, read_raganato, read_semcor
+from helpers.corpora.sources import downloaded, installed
+from helpers.corpora.treebanks import read_treebank
+from helpers.corpora.wordnet import WordNet
+from helpers.profiles import Profile
+from helpers.sentences import ParsedSentence
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """Parsed sentences in three parts that share no document."""
+
+    name: str
+    train: list[ParsedSentence]
+    dev: list[ParsedSentence]
+    test: list[ParsedSentence]
+
+    @property
+    def sentences(self) -> list[ParsedSentence]:
+        return self.train + self.dev + self.test
+
+    def split(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """An array with a row for each word of `sentences`, cut into "train", "dev" and "test"."""
+        sizes = [sum(len(sentence.words) for sentence in part) for part in (self.train, self.dev)]
+        return dict(zip(("train", "dev", "test"), np.split(vectors, np.cumsum(sizes)), strict=True))
+
+    def rewritten(self, rule: Callable[[ParsedSentence], ParsedSentence]) -> "Treebank":
+        return Treebank(self.name, *([rule(s) for s in part] for part in (self.train, self.dev, self.test)))
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {len(self.train):,} train, {len(self.dev):,} dev, {len(self.test):,} test sentences>"
+
+
+def _spread[T](items: list[T], count: int) -> list[T]:
+    """`count` items at even steps: the same sample under every seed and library version."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
+
+
+def _split_own(path: Path) -> list[list[ParsedSentence]]:
+    """A user's treebank: the standard Wall Street Journal sections if they are there, or else 80/10/10."""
+    sentences = read_treebank(path)
+    found = [re.search(r"wsj_(\d\d)\d\d$", sentence.document, re.IGNORECASE) for sentence in sentences]
+    sections = [int(match[1]) if match else -1 for match in found]
+    if {2, 22, 23} <= set(sections):
+        standard = (range(2, 22), [22], [23])
+        return [[s for s, section in zip(sentences, sections, strict=True) if section in part] for part in standard]
+    if len(sentences) < 10:
+        raise ValueError(f"{path} has {len(sentences)} sentences, too few to split into train, dev and test.")
+    if len({sentence.document for sentence in sentences}) < 10:
+        # With no documents to keep apart, runs of neighbouring sentences stand in for them.
+        run = max(len(sentences) // 100, 1)
+        sentences = [replace(s, document=f"run {index // run}") for index, s in enumerate(sentences)]
+    order = {name: index for index, name in enumerate(dict.fromkeys(s.document for s in sentences))}
+    return [[s for s in sentences if order[s.document] % 10 in part] for part in (range(8), [8], [9])]
+
+
+def load_treebank(name: str | Path, profile: Profile) -> Treebank:
+    """The Penn Treebank sample ("ptb"), the English Web Treebank ("ewt"), or a path to one of your own."""
+    if name == "ptb":
+        title, sentences = "Penn Treebank sample", read_treebank(installed("treebank/combined"))
+        files = (range(1, 140), range(140, 160), range(160, 200))
+        parts = [[s for s in sentences if int(s.document[-4:]) in numbers] for numbers in files]
+    elif name == "ewt":
+        title, folder = "UD English-EWT", downloaded("ewt")
+        parts = [read_treebank(folder / f"en_ewt-ud-{part}.conllu") for part in ("train", "dev", "test")]
+    else:
+        title, parts = Path(name).name, _split_own(Path(name))
+    if profile.treebank_sentences:
+        share = profile.treebank_sentences / sum(map(len, parts))
+        parts = [_spread(part, max(round(share * len(part)), 1)) for part in parts]
+    return Treebank(title, *parts)
+
+
+def load_senses(profile: Profile) -> tuple[SenseCorpus, SenseCorpus]:
+    """The profile's training corpus and test corpus."""
+    root = installed("semcor")
+    files = sorted(root.glob("*/tagfiles/*.xml"))
+    if profile.sense_documents:
+        files = _spread([file for file in files if file.parts[-3] != "brownv"], profile.sense_documents)
+    if profile.sense_test == "semcor":
+        test = replace(read_semcor(files[4::10]), name="held-out SemCor documents")
+        files = [file for file in files if file not in files[4::10]]
+    else:
+        folder = downloaded("wsd")
+        test = replace(read_raganato(folder / "ALL.data.xml", folder / "ALL.gold.key.txt"), name="Raganato suite")
+    return read_semcor(files), test
+
+
+@cache
+def load_wordnet() -> WordNet:
+    """WordNet 3.0."""
+    return WordNet(installed("wordnet"))

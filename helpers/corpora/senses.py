@@ -1,0 +1,120 @@
+"""Sense-tagged text: SemCor, and the XML and key files of Raganato et al. (2017)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pandas as pd
+
+from helpers.corpora.files import files_under, read_lines, read_xml
+from helpers.corpora.penn import unescape
+from helpers.corpora.wordnet import item_of
+
+_COLUMNS = ["id", "document", "sentence", "word", "form", "item", "pos", "sense", "gold"]
+
+
+@dataclass(frozen=True, eq=False)
+class SenseCorpus:
+    """Sentences, and a table with a row for each tagged word.
+
+    `sentence` and `word` locate a row, `form` is its spelling in lower case, and `item` its lemma and part
+    of speech. `gold` holds every right sense key, and `sense` the first of them.
+    """
+
+    name: str
+    sentences: list[list[str]]
+    instances: pd.DataFrame
+
+    @property
+    def targets(self) -> np.ndarray:
+        """[instance, 2], for `Encoder.embed`."""
+        return self.instances[["sentence", "word"]].to_numpy()
+
+    def held_out(self, *, every: int = 6) -> np.ndarray:
+        """A mask [instance] of whole documents on which to choose settings.
+
+        Documents in which only verbs are tagged are never held out: a test set tags every kind of word.
+        """
+        kinds = self.instances.groupby("document", sort=False).pos.nunique()
+        documents = kinds.index[kinds > kinds.max() / 2]
+        return self.instances.document.isin(documents[::every]).to_numpy()
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.instances):,} tagged words, {self.instances.sense.nunique():,} senses"
+        return f"<{self.name}: {len(self.sentences):,} sentences, {counts}>"
+
+
+type _Tag = tuple[int, str, str, tuple[str, ...]]  # word, id, item, gold keys
+
+
+def _corpus(name: str, tagged: Iterable[tuple[str, list[Element], list[_Tag]]]) -> SenseCorpus:
+    sentences: list[list[str]] = []
+    rows = []
+    for document, tokens, tags in tagged:
+        if not tags:
+            continue
+        words = [unescape((token.text or "").strip()).replace("_", " ") for token in tokens]
+        for word, identifier, item, gold in tags:
+            place = (identifier, document, len(sentences), word)
+            rows.append((*place, words[word].lower(), item, item.rpartition(".")[2], gold[0], gold))
+        sentences.append(words)
+    if not rows:
+        raise ValueError(f"{name} holds no sense-tagged words.")
+    return SenseCorpus(name, sentences, pd.DataFrame(rows, columns=_COLUMNS))
+
+
+def read_semcor(path: str | Path | Iterable[Path]) -> SenseCorpus:
+    """SemCor's XML files, without the tags on named entities and on senses that WordNet has dropped."""
+    files = [f for f in files_under(path) if f.suffix == ".xml"] if isinstance(path, str | Path) else path
+
+    def tagged() -> Iterable[tuple[str, list[Element], list[_Tag]]]:
+        for file in files:
+            for number, sentence in enumerate(read_xml(file).iter("s"), 1):
+                tokens = [token for token in sentence.iter() if token.tag in ("wf", "punc")]
+                tags = []
+                for word, token in enumerate(tokens):
+                    lemma, senses = token.get("lemma"), token.get("lexsn")
+                    if lemma and senses and "pn" not in token.attrib and token.get("wnsn") != "0":
+                        gold = tuple(f"{lemma}%{sense}" for sense in senses.split(";"))
+                        tags.append((word, f"{file.stem}.s{number}.w{word}", item_of(gold[0]), gold))
+                yield file.stem, tokens, tags
+
+    return _corpus("SemCor", tagged())
+
+
+def read_sense_keys(path: str | Path) -> dict[str, tuple[str, ...]]:
+    """A key file: on each line an instance's id, then one or more sense keys."""
+    keys = {}
+    for number, line in enumerate(read_lines(Path(path)), 1):
+        if not line.strip():
+            continue
+        identifier, *senses = line.split()
+        if not senses or identifier in keys:
+            cause = "is listed twice" if senses else "has no sense key"
+            raise ValueError(f"{path}, line {number}: {identifier[:60]} {cause}.")
+        keys[identifier] = tuple(senses)
+    return keys
+
+
+def read_raganato(data: str | Path, keys: str | Path) -> SenseCorpus:
+    """A corpus in the unified format: its `.data.xml` file and its `.gold.key.txt` file."""
+    gold = read_sense_keys(keys)
+
+    def tagged() -> Iterable[tuple[str, list[Element], list[_Tag]]]:
+        for text in read_xml(Path(data)).iter("text"):
+            for sentence in text.iter("sentence"):
+                tags = []
+                for word, token in enumerate(sentence):
+                    if token.tag != "instance":
+                        continue
+                    identifier, lemma, pos = (token.get(name, "") for name in ("id", "lemma", "pos"))
+                    if not lemma or not pos:
+                        raise ValueError(f"{data}: instance {identifier!r} lacks its lemma or pos.")
+                    if identifier not in gold:
+                        raise ValueError(f"{keys} has no key for instance {identifier!r} of {data}.")
+                    tags.append((word, identifier, f"{lemma.lower()}.{pos}", gold[identifier]))
+                yield text.get("id", ""), list(sentence), tags
+
+    return _corpus(Path(data).name, tagged())

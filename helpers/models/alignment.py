@@ -1,0 +1,61 @@
+"""Words to word pieces, and long sentences to windows."""
+
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+
+class Aligner:
+    """Splits each distinct word once, so that every piece's word is known exactly."""
+
+    def __init__(self, tokenizer: Any, positions: int) -> None:
+        self._tokenizer = tokenizer
+        framed = tokenizer("a", return_special_tokens_mask=True)
+        body = np.flatnonzero(np.array(framed["special_tokens_mask"]) == 0)
+        self.prefix: list[int] = framed["input_ids"][: body[0]]
+        self.suffix: list[int] = framed["input_ids"][body[-1] + 1 :]
+        self.width = min(positions, tokenizer.model_max_length) - len(self.prefix) - len(self.suffix)
+        # Byte-level vocabularies (RoBERTa, GPT-2) spell the space as part of the next word.
+        first, second, both = self._split(["a", "b", "a b"])
+        self._space = "" if first + second == both else " "
+        self._known: dict[str, list[int]] = {}
+        self._warned = False
+
+    def _split(self, texts: list[str]) -> list[list[int]]:
+        # split_special_tokens keeps a typed "[SEP]" as ordinary text.
+        encoded = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        return encoded["input_ids"]
+
+    def _spellings(self, words: Sequence[str]) -> list[str]:
+        return [self._space + word if index else word for index, word in enumerate(words)]
+
+    def _learn(self, spellings: Iterable[str]) -> None:
+        new = list(set(spellings) - self._known.keys())
+        if not new:
+            return
+        for word, ids in zip(new, self._split([unicodedata.normalize("NFC", word) for word in new]), strict=True):
+            if not ids and not self._warned:
+                warnings.warn(f"The tokenizer drops {word!r}; such words get the unknown piece.", stacklevel=2)
+                self._warned = True
+            self._known[word] = ids[: self.width] or [self._tokenizer.unk_token_id or 0]
+
+    def split(self, sentences: Sequence[Sequence[str]]) -> list[tuple[list[int], np.ndarray]]:
+        """For each sentence, its piece ids and `bounds`: word i is ids[bounds[i]:bounds[i + 1]]."""
+        spelled = [self._spellings(words) for words in sentences]
+        self._learn(chain.from_iterable(spelled))
+        pieces = ([self._known[word] for word in words] for words in spelled)
+        return [(list(chain.from_iterable(ids)), np.cumsum([0, *map(len, ids)])) for ids in pieces]
+
+
+def window_starts(low: np.ndarray, high: np.ndarray, length: int, width: int) -> np.ndarray:
+    """The start of a window of `width` pieces around each range [low, high) of a sentence.
+
+    Starts lie half a window apart where they can, so that neighbours share a forward pass.
+    """
+    stride = max(width // 2, 1)
+    centred = np.round((low + high - width) / 2 / stride).astype(int) * stride
+    return np.clip(np.clip(centred, high - width, low), 0, max(length - width, 0))

@@ -1,0 +1,69 @@
+"""The two sizes at which every notebook runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+DEFAULT_MODEL = "google-bert/bert-base-uncased"
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Corpora and sample sizes. `None` as a size means all that there is."""
+
+    name: str
+    treebanks: tuple[str, ...]
+    treebank_sentences: int | None
+    sense_documents: int | None
+    sense_test: str
+    sweep_points: int | None
+    large_model: str | None
+    probe_steps: int
+    dev_words: int
+    joined_pairs: int | None
+    control_pairs: int
+    intervention_pairs: int
+
+    def sweep[T](self, values: Sequence[T]) -> list[T]:
+        """The settings to try: all of `values`, or a few spread from its first to its last."""
+        if self.sweep_points is None or len(values) <= self.sweep_points:
+            return list(values)
+        step = (len(values) - 1) / (self.sweep_points - 1)
+        return [values[round(point * step)] for point in range(self.sweep_points)]
+
+
+PROFILES = {
+    "quick": Profile(
+        name="quick",
+        treebanks=("ptb",),
+        treebank_sentences=1000,
+        sense_documents=40,
+        sense_test="semcor",
+        sweep_points=3,
+        large_model=None,
+        probe_steps=150,
+        dev_words=1000,
+        joined_pairs=300,
+        control_pairs=150,
+        intervention_pairs=60,
+    ),
+    "paper": Profile(
+        name="paper",
+        treebanks=("ptb", "ewt"),
+        treebank_sentences=None,
+        sense_documents=None,
+        sense_test="raganato",
+        sweep_points=None,
+        large_model="google-bert/bert-large-cased",  # cased, as in Hewitt and Manning
+        probe_steps=600,
+        dev_words=12_000,
+        joined_pairs=None,
+        control_pairs=5000,
+        intervention_pairs=800,
+    ),
+}
+
+
+def get_profile(name: str) -> Profile:
+    if name not in PROFILES:
+        raise ValueError(f"There is no profile {name!r}. Choose {' or '.join(PROFILES)}.")
+    return PROFILES[name]

@@ -1,0 +1,62 @@
+"""Sentences as lists of words, with or without a parse."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+_PUNCTUATION_TAGS = frozenset({"PUNCT", ".", ",", ":", "``", "''", "-LRB-", "-RRB-"})
+
+# Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
+_MARKS = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
+_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"  # kana and Han: a character each
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
+_CLITIC = rf"(?:n['’]t|['’](?:s|re|ve|ll|d|m))(?!{_LETTER})"
+_WORD = re.compile(
+    rf"\d+(?:[.,:]\d+)+|(?:[a-z]\.){{2,}}|(?<={_LETTER}){_CLITIC}|(?:(?!{_CLITIC}){_LETTER})+|\S",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class ParsedSentence:
+    """Words with a dependency tree. `heads` count from 1, and 0 marks the root."""
+
+    words: list[str]
+    heads: list[int]
+    relations: list[str]
+    tags: list[str]
+    document: str
+
+    @property
+    def punctuation(self) -> list[bool]:
+        return [
+            tag in _PUNCTUATION_TAGS or (tag == "_" and relation == "punct")
+            for tag, relation in zip(self.tags, self.relations, strict=True)
+        ]
+
+
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word starts and stops in `text`."""
+    return [match.span() for match in _WORD.finditer(text)]
+
+
+def split_words(text: str) -> list[str]:
+    """One sentence as a list of words. Punctuation and English clitics (n't, 's) stand alone."""
+    if not isinstance(text, str):
+        raise TypeError(f"split_words takes one sentence as a str, not a {type(text).__name__}.")
+    return _WORD.findall(unicodedata.normalize("NFC", text))
+
+
+def as_word_lists(sentences: Iterable[Sequence[str]]) -> list[tuple[str, ...]]:
+    """Check a caller's sentences. A string would otherwise pass as one word a letter."""
+    checked = []
+    for index, words in enumerate(sentences):
+        if isinstance(words, str):
+            raise TypeError(
+                f"Sentence {index} is a string where a list of words belongs. Pass [split_words(text), ...]."
+            )
+        checked.append(tuple(words) if isinstance(words, Iterable) else (words,))
+        if not all(isinstance(word, str) for word in checked[-1]):
+            raise TypeError(f"Sentence {index} must be a list of str; for a parsed sentence, pass its .words.")
+    return checked

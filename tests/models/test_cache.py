@@ -1,0 +1,128 @@
+import copy
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from helpers import Encoder
+from helpers.cache import read_shard, write_shard
+from helpers.models import batching, results
+from helpers.models.network import Network
+
+SENTENCES = [["sentence", "number", *["very"] * n, str(n)] for n in range(12)]
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The layers asked of each forward pass, with shards small enough to make several."""
+    monkeypatch.setattr(batching, "SHARD_WORDS", 25)
+    seen, real = [], Network.vectors
+
+    def counted(self, batch, layers, pooling):
+        seen.append(list(layers))
+        return real(self, batch, layers, pooling)
+
+    monkeypatch.setattr(Network, "vectors", counted)
+    return seen
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_cached_values_are_exact_and_load_no_weights(tiny, precision):
+    first = Encoder(tiny, precision=precision).embed(SENTENCES)
+    second = Encoder(tiny, precision=precision)
+    assert np.array_equal(second.embed(SENTENCES, layers=[2, 0]), first[[2, 0]])
+    assert "_network" not in vars(second)
+
+
+def test_only_missing_layers_are_computed(tiny, passes):
+    encoder = Encoder(tiny)
+    encoder.embed(SENTENCES, layers=[1])
+    passes.clear()
+    encoder.embed(SENTENCES)
+    assert passes and all(layers == [0, 2] for layers in passes)
+
+
+def test_whatever_changes_a_value_changes_the_key(tiny):
+    sentences = [["unaffable", "cats"]]
+    calls = [
+        ("float32", sentences, {}),
+        ("bfloat16", sentences, {}),
+        ("float32", sentences, {"pooling": "first"}),
+        ("float32", sentences, {"targets": [(0, 1), (0, 0)]}),
+        ("float32", [["unaffable", "dogs"]], {}),
+    ]
+    for precision, words, options in calls:
+        cached, fresh = (Encoder(tiny, precision=precision, cache=on).embed(words, **options) for on in (True, False))
+        assert np.array_equal(cached, fresh)
+
+
+def test_a_folder_is_known_by_its_content(plain, tmp_path):
+    model, tokenizer = copy.deepcopy(plain[0]), plain[1]
+    model.save_pretrained(tmp_path / "a")
+    tokenizer.save_pretrained(tmp_path / "a")
+    before, stale = Encoder(tmp_path / "a").embed(SENTENCES), Encoder(tmp_path / "a")
+    moved = Encoder(shutil.copytree(tmp_path / "a", tmp_path / "b"))
+    assert np.array_equal(moved.embed(SENTENCES), before) and "_network" not in vars(moved)
+    model.embeddings.LayerNorm.bias += 1
+    model.save_pretrained(tmp_path / "a")
+    np.testing.assert_allclose(Encoder(tmp_path / "a").embed(SENTENCES)[0], before[0] + 1, atol=0.1)
+    with pytest.raises(OSError, match="changed"):
+        stale.embed([["new"]])
+
+
+def test_an_interrupted_run_resumes(tiny, passes, monkeypatch):
+    expected = Encoder(tiny, cache=False).embed(SENTENCES)
+    total, counted = len(passes), Network.vectors
+    passes.clear()
+
+    def interrupted(*args):
+        if len(passes) == 2:
+            raise KeyboardInterrupt
+        return counted(*args)
+
+    monkeypatch.setattr(Network, "vectors", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Encoder(tiny).embed(SENTENCES)
+    monkeypatch.setattr(Network, "vectors", counted)
+    assert np.array_equal(Encoder(tiny).embed(SENTENCES), expected)
+    assert len(passes) == total > 2
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:-1] + bytes([b[-1] ^ 1])])
+def test_a_damaged_shard_is_recomputed(tiny, passes, data, damage):
+    expected = Encoder(tiny).embed(SENTENCES)
+    shard = next(data.rglob("1.safetensors"))
+    shard.write_bytes(damage(shard.read_bytes()))
+    passes.clear()
+    assert np.array_equal(Encoder(tiny).embed(SENTENCES), expected)
+    assert passes == [[1]]
+
+
+def test_two_processes_share_a_cache(tiny, encoder, tmp_path):
+    code = (
+        "import sys, numpy; from helpers import Encoder; from helpers.models import batching;"
+        "batching.SHARD_WORDS = 10;"
+        f"numpy.save(sys.argv[1], Encoder({tiny!r}, precision='float32').embed({SENTENCES!r}))"
+    )
+    outputs = [tmp_path / f"{name}.npy" for name in "ab"]
+    processes = [subprocess.Popen([sys.executable, "-c", code, output]) for output in outputs]
+    assert [process.wait() for process in processes] == [0, 0]
+    for output in outputs:
+        np.testing.assert_allclose(np.load(output), encoder.embed(SENTENCES), atol=1e-4)
+
+
+def test_a_large_result_is_a_read_only_map(encoder, monkeypatch):
+    targets = [(11, 3), (0, 0), (0, 1), (5, 2), (0, 2)]
+    expected = encoder.embed(SENTENCES, targets=targets)
+    monkeypatch.setattr(results, "LARGE_BYTES", 1)
+    found = encoder.embed(SENTENCES, targets=targets)
+    assert isinstance(found, np.memmap) and not found.flags.writeable
+    assert np.array_equal(found, expected)
+
+
+@pytest.mark.parametrize("values", [[[2.0**100, -131072.0]], [[70000.123, 1e-30]]])
+def test_shards_hold_values_beyond_float16(tmp_path, values):
+    write_shard(tmp_path / "shard", np.float32(values))
+    assert np.array_equal(read_shard(tmp_path / "shard", 1), np.float32(values))
