@@ -1,0 +1,46 @@
+"""The mathematics of trees and subspaces."""
+
+from helpers.geometry.subspaces import (
+    leading_directions,
+    matched_subspace,
+    overlap,
+    principal_cosines,
+    random_subspace,
+    remove_subspace,
+    variance_share,
+)
+from helpers.geometry.tree_embeddings import (
+    align,
+    canonical_embedding,
+    power_embedding,
+    power_gram,
+    principal_components,
+    procrustes_distance,
+    random_branch_embedding,
+    random_embedding,
+    smallest_power,
+)
+from helpers.geometry.trees import spanning_tree, squared_distances, tree_depths, tree_distances
+
+__all__ = [
+    "align",
+    "canonical_embedding",
+    "leading_directions",
+    "matched_subspace",
+    "overlap",
+    "power_embedding",
+    "power_gram",
+    "principal_components",
+    "principal_cosines",
+    "procrustes_distance",
+    "random_branch_embedding",
+    "random_embedding",
+    "random_subspace",
+    "remove_subspace",
+    "smallest_power",
+    "spanning_tree",
+    "squared_distances",
+    "tree_depths",
+    "tree_distances",
+    "variance_share",
+]

@@ -1,0 +1,36 @@
+"""Arrays to fitted probes and scores."""
+
+from helpers.probes.attention import AttentionProbe, offset_features, word_pairs
+from helpers.probes.base import fit_cached
+from helpers.probes.centroids import SenseCentroids, is_right, pair_centroids, pick, sense_f1
+from helpers.probes.discriminant import discriminant, sense_scatter
+from helpers.probes.intervals import Estimate, mean_interval, percent
+from helpers.probes.semantic import SemanticProbe, ambiguous
+from helpers.probes.structural import StructuralProbe, by_sentence
+from helpers.probes.tree_scores import distance_spearman, edges_found, pair_distances, root_accuracy, uuas
+
+__all__ = [
+    "AttentionProbe",
+    "Estimate",
+    "SemanticProbe",
+    "SenseCentroids",
+    "StructuralProbe",
+    "ambiguous",
+    "by_sentence",
+    "discriminant",
+    "distance_spearman",
+    "edges_found",
+    "fit_cached",
+    "is_right",
+    "mean_interval",
+    "offset_features",
+    "pair_centroids",
+    "pair_distances",
+    "percent",
+    "pick",
+    "root_accuracy",
+    "sense_f1",
+    "sense_scatter",
+    "uuas",
+    "word_pairs",
+]

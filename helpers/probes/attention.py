@@ -1,0 +1,97 @@
+"""Attention probes: linear classifiers on pairs of words."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from helpers.probes.base import Probe, check_vectors
+from helpers.sentences import ParsedSentence
+
+_FLOOR = 1e-6  # keeps the logarithm of a masked weight finite
+
+
+class AttentionProbe(Probe):
+    """An L2-regularised linear classifier on model-wide attention vectors [pair, feature].
+
+    `method="sgd"` is the paper's: stochastic gradient descent on the features as they are. `"logistic"` is
+    logistic regression on standardised features. `log` takes logarithms first.
+    """
+
+    def __init__(self, *, method: str = "sgd", log: bool = False, seed: int = 0) -> None:
+        self.method = method
+        self.log = log
+        self.seed = seed
+
+    def _features(self, features: np.ndarray) -> np.ndarray:
+        if self.log and (features < 0).any():
+            raise ValueError("log=True needs attention weights, but some features are negative.")
+        return np.log(features + _FLOOR) if self.log else features
+
+    def fit(self, features: ArrayLike, labels: ArrayLike) -> Self:
+        labels = np.asarray(labels)
+        inputs = self._features(check_vectors(features, len(labels)))
+        if self.method == "sgd":
+            model = SGDClassifier(penalty="l2", random_state=self.seed).fit(inputs, labels)
+            self.coef_, self.intercept_ = model.coef_, model.intercept_
+        elif self.method == "logistic":
+            scaler = StandardScaler().fit(inputs)
+            model = LogisticRegression(max_iter=1000, tol=1e-3).fit(scaler.transform(inputs), labels)
+            self.coef_ = model.coef_ / scaler.scale_  # [class, feature], with the scaling folded in
+            self.intercept_ = model.intercept_ - self.coef_ @ scaler.mean_
+        else:
+            raise ValueError(f"method must be 'sgd' or 'logistic', not {self.method!r}.")
+        self.classes_ = model.classes_
+        return self
+
+    def predict(self, features: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        inputs = self._features(check_vectors(features, dim=self.coef_.shape[1]))
+        scores = inputs @ self.coef_.T.astype(np.float32) + self.intercept_
+        return self.classes_[scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(int)]
+
+
+def word_pairs(sentences: Sequence[ParsedSentence], *, seed: int = 0) -> pd.DataFrame:
+    """Every arc, and two kinds of unrelated pair from the same sentences. Punctuation takes no part.
+
+    A row is (`sentence`, `head`, `dependent`) with its `relation`, which is empty for an unrelated pair. Two
+    columns each pick a balanced set. `random`: arcs, and as many pairs drawn from anywhere in the sentence.
+    `matched`: arcs, each with an unrelated pair at the very same `offset`, where the sentence has one.
+    """
+    rng = np.random.default_rng(seed)
+    rows = []
+    for index, sentence in enumerate(sentences):
+        words = ~np.array(sentence.punctuation)
+        arcs = [(head - 1, word) for word, head in enumerate(sentence.heads) if head and words[[word, head - 1]].all()]
+        free = np.outer(words, words) & ~np.eye(len(words), dtype=bool)
+        for head, word in arcs:
+            free[head, word] = free[word, head] = False
+        unrelated = [tuple(pair) for pair in rng.permutation(np.argwhere(free)).tolist()]
+        at_offset: dict[int, list[tuple[int, ...]]] = {}
+        for pair in unrelated:
+            at_offset.setdefault(pair[1] - pair[0], []).append(pair)
+        # Shuffled, so that when partners run out, position does not decide which arcs go without.
+        for rank, (head, word) in enumerate(rng.permutation(arcs).tolist()):
+            partners = at_offset.get(word - head)
+            rows.append((index, head, word, sentence.relations[word], rank < len(unrelated), bool(partners)))
+            if rank < len(unrelated):
+                rows.append((index, *unrelated[rank], "", True, False))
+            if partners:
+                rows.append((index, *partners.pop(), "", False, True))
+    pairs = pd.DataFrame(rows, columns=["sentence", "head", "dependent", "relation", "random", "matched"])
+    documents = np.array([sentence.document for sentence in sentences])
+    return pairs.assign(
+        related=pairs.relation != "",
+        offset=pairs.dependent - pairs["head"],
+        document=documents[pairs.sentence],
+    )
+
+
+def offset_features(offsets: ArrayLike, *, limit: int = 20) -> np.ndarray:
+    """One-hot signed distances [pair, 2 * limit + 1]: all that can be known without reading the words."""
+    return np.eye(2 * limit + 1, dtype=np.float32)[np.clip(np.asarray(offsets), -limit, limit) + limit]

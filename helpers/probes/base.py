@@ -1,0 +1,93 @@
+"""What every probe shares: saving, loading, and fitting through the cache."""
+
+import ast
+import inspect
+import json
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from helpers.cache import atomic, fingerprint
+from helpers.paths import cache_dir
+
+PROBE_FORMAT = 1
+
+
+def _plain(array: Any) -> np.ndarray:
+    array = np.asarray(array)
+    return array.astype(str) if array.dtype == object else array  # objects would need pickle
+
+
+class Probe(BaseEstimator):
+    """Settings in the constructor; learned arrays in attributes that end in `_`."""
+
+    def save(self, path: str | Path) -> None:
+        """Write the fitted probe as a NumPy `.npz` archive."""
+        check_is_fitted(self)
+        header = {"format": PROBE_FORMAT, "class": type(self).__name__, "settings": self.get_params()}
+        state: dict[str, Any] = {name: _plain(value) for name, value in vars(self).items() if name.endswith("_")}
+        with atomic(Path(path)) as scratch, scratch.open("wb") as file:
+            np.savez(file, header=json.dumps(header, default=np.generic.item), **state)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                state = {name: value if value.ndim else value.item() for name, value in archive.items()}
+            header = json.loads(state.pop("header"))
+        except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError):
+            raise ValueError(f"{path} is damaged, or is not a saved probe.") from None
+        if header["format"] > PROBE_FORMAT:
+            raise ValueError(f"{path} has format {header['format']}, which needs a newer bert-geometry.")
+        if header["class"] != cls.__name__:
+            raise ValueError(f"{path} holds a {header['class']}, not a {cls.__name__}.")
+        probe = cls(**header["settings"])
+        vars(probe).update(state)
+        return probe
+
+
+class LinearProbe(Probe):
+    """A probe that learns one matrix [dim, rank]."""
+
+    matrix_: np.ndarray
+
+    def _check_positive(self, *settings: str) -> None:
+        for name in settings:
+            if not getattr(self, name) > 0:
+                raise ValueError(f"{name} must be positive, not {getattr(self, name)}.")
+
+    def transform(self, vectors: Any) -> np.ndarray:
+        """Vectors [word, dim] in the probe's space, [word, rank]."""
+        check_is_fitted(self)
+        return check_vectors(vectors, dim=len(self.matrix_)) @ self.matrix_
+
+
+def check_vectors(vectors: Any, rows: int | None = None, dim: int | None = None) -> np.ndarray:
+    """`vectors` as float32 [row, dim], or an error that says what is wrong with them."""
+    array = np.asarray(vectors, dtype=np.float32)
+    if array.ndim != 2:
+        hint = " Encoder.embed gives [layer, word, dim]: pick one layer." if array.ndim == 3 else ""
+        raise ValueError(f"Expected an array [row, dim], not one of shape {array.shape}.{hint}")
+    if rows is not None and len(array) != rows:
+        raise ValueError(f"There are {len(array)} vectors, but the labels are for {rows}.")
+    if dim is not None and array.shape[1] != dim:
+        raise ValueError(f"The vectors have {array.shape[1]} dimensions, but the probe was fitted on {dim}.")
+    if not np.isfinite(array).all():
+        raise ValueError("The vectors hold NaN or infinity.")
+    return array
+
+
+def fit_cached[P: Probe](probe: P, *data: Any, **options: Any) -> P:
+    """`probe.fit(*data, **options)`, or its stored result if the data, settings and code are unchanged."""
+    code = ast.dump(ast.parse(Path(inspect.getfile(type(probe))).read_bytes()))  # blind to comments and layout
+    key = fingerprint(PROBE_FORMAT, code, type(probe).__name__, probe.get_params(), data, options)
+    path = cache_dir() / "probes" / f"{key}.npz"
+    with suppress(FileNotFoundError, ValueError):
+        return type(probe).load(path)
+    probe.fit(*data, **options).save(path)
+    return probe

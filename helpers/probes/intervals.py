@@ -1,0 +1,60 @@
+"""Means with bootstrap intervals over sentences or documents."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+
+class Estimate(NamedTuple):
+    """A value, its 95% interval, and the number of observations behind it."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".1f"
+        return f"{self.value:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
+
+    @property
+    def sign(self) -> int:
+        """For a difference: 1 or -1 if the interval lies to one side of zero, and 0 if it does not."""
+        return int(self.low > 0) - int(self.high < 0)
+
+
+def mean_interval(
+    values: ArrayLike, groups: ArrayLike | None = None, *, weights: ArrayLike | None = None, seed: int = 0
+) -> Estimate:
+    """The mean of `values`, with an interval from resampling whole `groups`.
+
+    Words of one sentence are not independent, so name each value's sentence or document. For a paired
+    comparison, pass the differences. With fewer than two groups the interval is NaN.
+    """
+    values = np.asarray(values, dtype=float)
+    if not len(values):
+        raise ValueError("There is nothing to average.")
+    weights = np.ones(len(values)) if weights is None else np.asarray(weights, dtype=float)
+    codes = np.arange(len(values)) if groups is None else pd.factorize(np.asarray(groups))[0]
+    totals, sizes = np.bincount(codes, values * weights), np.bincount(codes, weights)
+    totals, sizes = totals[sizes > 0], sizes[sizes > 0]
+    low = high = np.nan
+    if len(totals) > 1:
+        low, high = stats.bootstrap(
+            (totals, sizes),
+            lambda total, size, axis: total.sum(axis) / size.sum(axis),
+            paired=True,
+            n_resamples=1000,
+            batch=100,
+            method="percentile",
+            rng=np.random.default_rng(seed),
+        ).confidence_interval
+    return Estimate(float(totals.sum() / sizes.sum()), float(low), float(high), round(sizes.sum()))
+
+
+def percent(right: ArrayLike, groups: ArrayLike | None = None, *, versus: ArrayLike = 0) -> Estimate:
+    """The percentage of `right` that is true; with `versus`, its paired lead over another method's."""
+    return mean_interval(100 * (np.asarray(right, dtype=float) - np.asarray(versus, dtype=float)), groups)

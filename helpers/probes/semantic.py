@@ -1,0 +1,113 @@
+"""Linear maps that bring a sense's vectors together and push a word's senses apart."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import ArrayLike
+
+from helpers.probes.base import LinearProbe, check_vectors
+from helpers.progress import progress
+
+_READINGS = ("one-sided", "two-sided", "means")
+
+
+def ambiguous(senses: ArrayLike, items: ArrayLike) -> np.ndarray:
+    """The paper's filter, as a mask [word]: senses seen twice or more, of items with two or more such senses."""
+    table = pd.DataFrame({"sense": np.asarray(senses), "item": np.asarray(items)})
+    repeated = table.groupby(["item", "sense"]).sense.transform("size") >= 2
+    return (repeated & (table.sense.where(repeated).groupby(table["item"]).transform("nunique") >= 2)).to_numpy()
+
+
+class _Triples:
+    """Draws a word, another with its sense, and one of the same item with a different sense."""
+
+    def __init__(self, senses: np.ndarray, items: np.ndarray) -> None:
+        kept = ambiguous(senses, items)
+        if not kept.any():
+            raise ValueError("The probe needs a word with two senses that each occur at least twice.")
+        # Sorted, each item and each sense is one run of rows, so a draw is plain arithmetic.
+        table = pd.DataFrame({"item": items, "sense": senses})[kept].sort_values(["item", "sense"])
+        self._rows = table.index.to_numpy()
+        runs = [table.groupby(keys).sense for keys in (["item"], ["item", "sense"])]
+        self._starts = np.array([np.arange(len(table)) - run.cumcount() for run in runs])
+        self._sizes = np.array([run.transform("size") for run in runs])
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Rows [3, count]."""
+        anchor = rng.integers(len(self._rows), size=count)
+        (item_start, sense_start), (item_size, sense_size) = self._starts[:, anchor], self._sizes[:, anchor]
+        same = sense_start + rng.integers(sense_size - 1)
+        same += same >= anchor
+        different = item_start + rng.integers(item_size - sense_size)
+        different += sense_size * (different >= sense_start)
+        return self._rows[np.stack([anchor, same, different])]
+
+
+def clamped_loss(cosines: torch.Tensor, before: torch.Tensor, clamp: float | None, reading: str) -> torch.Tensor:
+    """Mean different-sense cosine less mean same-sense cosine. `cosines` is [2, pair]: same, then different."""
+    if clamp is not None:
+        low, high = before[:, None] - clamp, before[:, None] + clamp
+        if reading == "one-sided":
+            cosines = torch.stack([cosines[0].clamp(max=high[0]), cosines[1].clamp(min=low[1])])
+        else:
+            cosines = (cosines.mean(1, keepdim=True) if reading == "means" else cosines).clamp(low, high)
+    return cosines[1].mean() - cosines[0].mean()
+
+
+class SemanticProbe(LinearProbe):
+    """The paper's semantic probe: a map to `rank` dimensions, trained with a clamped cosine loss.
+
+    A pair stops counting once its cosine has improved on the mean before training by `clamp` (None: never).
+    That is `reading="one-sided"`. "two-sided" clamps each pair both ways, and "means" clamps a batch's two
+    means. With `steps=0` the map stays as it starts, at random.
+    """
+
+    def __init__(
+        self,
+        *,
+        rank: int = 128,
+        clamp: float | None = 0.1,
+        reading: str = "one-sided",
+        steps: int = 600,
+        learning_rate: float = 3e-3,
+        batch_size: int = 512,
+        seed: int = 0,
+    ) -> None:
+        self.rank = rank
+        self.clamp = clamp
+        self.reading = reading
+        self.steps = steps
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.seed = seed
+
+    def fit(self, vectors: ArrayLike, senses: ArrayLike, items: ArrayLike) -> Self:
+        """`vectors` is [word, dim]. `items` names the word, such as its lemma, that each is a sense of."""
+        if self.reading not in _READINGS:
+            raise ValueError(f"reading must be one of {', '.join(_READINGS)}, not {self.reading!r}.")
+        self._check_positive("rank", "batch_size", *(["clamp"] if self.clamp is not None else []))
+        senses, items = np.asarray(senses), np.asarray(items)
+        inputs = check_vectors(vectors, len(senses))
+        triples = _Triples(senses, items)
+        rng = np.random.default_rng(self.seed)
+        dim = inputs.shape[1]
+        matrix = torch.tensor(rng.normal(0, dim**-0.5, (dim, self.rank)), dtype=torch.float32, requires_grad=True)
+
+        def cosines(count: int) -> torch.Tensor:  # [2, pair]
+            points = torch.nn.functional.normalize(torch.from_numpy(inputs[triples.draw(count, rng)]) @ matrix, dim=-1)
+            return (points[:1] * points[1:]).sum(-1)
+
+        before = cosines(10_000).detach().mean(1)
+        optimiser = torch.optim.Adam([matrix], self.learning_rate, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, max(self.steps, 1))
+        for _ in progress(range(self.steps), "Semantic probe"):
+            optimiser.zero_grad()
+            clamped_loss(cosines(self.batch_size), before, self.clamp, self.reading).backward()
+            optimiser.step()
+            schedule.step()
+        self.matrix_ = matrix.detach().numpy()  # [dim, rank]
+        # [before or after, same or different]
+        self.cosines_ = torch.stack([before, cosines(10_000).detach().mean(1)]).numpy()
+        return self

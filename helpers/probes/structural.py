@@ -1,0 +1,122 @@
+"""Hewitt and Manning's (2019) structural probes."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from helpers.geometry.trees import tree_depths, tree_distances
+from helpers.probes.base import LinearProbe, check_vectors
+from helpers.progress import progress
+
+type Heads = Sequence[Sequence[int]]
+# Vectors [sentence, word, dim]; then the truth and each entry's share of the loss, [sentence, word(, word)].
+type _Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+
+
+def single_rooted(heads: Heads) -> list[int]:
+    """The sentences that are one tree. Those with several roots have no tree distances."""
+    kept = [index for index, tree in enumerate(heads) if list(tree).count(0) == 1]
+    if not kept:
+        raise ValueError("No sentence has exactly one root.")
+    if len(kept) < len(heads):
+        warnings.warn(f"Left out {len(heads) - len(kept)} sentence(s) without exactly one root.", stacklevel=3)
+    return kept
+
+
+def by_sentence(vectors: ArrayLike, sentences: Sequence[Sequence[object]]) -> list[np.ndarray]:
+    """All the words' vectors [word, dim], cut into one array for each sentence."""
+    lengths = [len(sentence) for sentence in sentences]
+    return np.split(check_vectors(vectors, sum(lengths)), np.cumsum(lengths)[:-1])
+
+
+class StructuralProbe(LinearProbe):
+    """A linear map under which squared distances are tree distances, or squared norms are depths.
+
+    `task` is "distance" or "depth". Training runs for at most `epochs`. Given dev data, it keeps the epoch
+    with the lowest dev loss, and stops after `patience` epochs of the second half without a better one.
+    """
+
+    def __init__(
+        self,
+        *,
+        rank: int = 128,
+        task: str = "distance",
+        epochs: int = 15,
+        patience: int = 4,
+        learning_rate: float = 3e-4,
+        batch_size: int = 20,
+        seed: int = 0,
+    ) -> None:
+        self.rank = rank
+        self.task = task
+        self.epochs = epochs
+        self.patience = patience
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.seed = seed
+
+    def _batches(self, vectors: ArrayLike, heads: Heads) -> list[_Batch]:
+        words = by_sentence(vectors, heads)
+        order = sorted(single_rooted(heads), key=lambda index: len(heads[index]))
+        measure = tree_distances if self.task == "distance" else tree_depths
+        batches = []
+        for start in range(0, len(order), self.batch_size):
+            chosen = order[start : start + self.batch_size]
+            truths = [measure(heads[index]) for index in chosen]
+            inputs = torch.nn.utils.rnn.pad_sequence([torch.tensor(words[i]) for i in chosen], batch_first=True)
+            truth, weight = np.zeros((2, len(chosen), *truths[-1].shape), np.float32)
+            for row, values in enumerate(truths):
+                place = (row, *map(slice, values.shape))
+                truth[place], weight[place] = values, 1 / values.size / len(chosen)
+            batches.append((inputs, torch.from_numpy(truth), torch.from_numpy(weight)))
+        return batches
+
+    def _loss(self, matrix: torch.Tensor, batch: _Batch) -> torch.Tensor:
+        inputs, truth, weight = batch
+        points = inputs @ matrix  # [sentence, word, rank]
+        predicted = points.square().sum(-1)
+        if self.task == "distance":
+            predicted = predicted[:, :, None] + predicted[:, None, :] - 2 * points @ points.mT
+        return ((predicted - truth).abs() * weight).sum()
+
+    def fit(self, vectors: ArrayLike, heads: Heads, *, dev: tuple[ArrayLike, Heads] | None = None) -> Self:
+        """`vectors` [word, dim] hold every word of the sentences in turn; `heads` has a list for each sentence."""
+        if self.task not in ("distance", "depth"):
+            raise ValueError(f"task must be 'distance' or 'depth', not {self.task!r}.")
+        self._check_positive("rank", "epochs", "patience", "batch_size")
+        batches = self._batches(vectors, heads)
+        dev_batches = self._batches(*dev) if dev else []
+        dim = batches[0][0].shape[-1]
+        # In units of the vectors' length, so that one learning rate suits every model and layer.
+        sample = np.asarray(vectors)[:: max(len(batches) // 10, 1)]
+        unit = 1 / float(np.sqrt(np.mean(np.square(sample, dtype=float))))
+        rng = np.random.default_rng(self.seed)
+        start = rng.normal(scale=(dim * self.rank) ** -0.5, size=(dim, self.rank))
+        matrix = torch.tensor(start, dtype=torch.float32, requires_grad=True)
+        optimiser = torch.optim.Adam([matrix], fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, self.learning_rate, total_steps=max(self.epochs * len(batches), 10), pct_start=0.2
+        )
+        losses: list[float] = []
+        for epoch in progress(range(self.epochs), "Structural probe"):
+            for index in rng.permutation(len(batches)):
+                optimiser.zero_grad()
+                self._loss(unit * matrix, batches[index]).backward()
+                optimiser.step()
+                schedule.step()
+            current = unit * matrix.detach()
+            if dev_batches:
+                total = sum(float(self._loss(current, batch)) * len(batch[0]) for batch in dev_batches)
+                losses.append(total / sum(len(batch[0]) for batch in dev_batches))
+            best = int(np.argmin(losses)) if losses else epoch
+            if best == epoch:
+                self.matrix_ = current.numpy()  # [dim, rank]
+            # While the rate is still high, a flat dev loss is noise and no reason to stop.
+            elif epoch - max(best, self.epochs // 2) >= self.patience:
+                break
+        self.dev_losses_ = np.array(losses)
+        return self
