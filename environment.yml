@@ -21,7 +21,6 @@ dependencies:
   # figures
   - matplotlib-base >=3.10,<4
   - seaborn-base >=0.13,<0.14
-  - bokeh >=3.8,<4
   # notebooks
   - jupyterlab >=4.4,<5
   - ipykernel >=6.29,<8

@@ -10,6 +10,7 @@ _HOMES = {
     "SenseCentroids": "helpers.probes",
     "StructuralProbe": "helpers.probes",
     "get_profile": "helpers.profiles",
+    "read_text": "helpers.corpora",
     "read_treebank": "helpers.corpora",
     "split_words": "helpers.sentences",
 }

@@ -4,8 +4,11 @@ import argparse
 import ast
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from helpers.cache import slug
+from helpers.paths import workspace
 from helpers.profiles import DEFAULT_MODEL, PROFILES
 from helpers.report.runner import NotebookError, find_notebooks, run_notebooks
 
@@ -26,6 +29,28 @@ def _figures(options: argparse.Namespace) -> None:
     run_notebooks(notebooks, profile=options.profile, model=options.model, settings=settings, force=options.force)
 
 
+def _atlas(options: argparse.Namespace) -> None:
+    from helpers.corpora import load_index
+
+    page = options.out or workspace() / "outputs" / "atlas" / f"{slug(options.word.lower())}.html"
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--out names the page, so it must end in .html, unlike {page}.")
+    corpus, table = Path(options.corpus).expanduser().resolve(), page.with_suffix(".parquet").resolve()
+    if table.is_relative_to(corpus):
+        raise ValueError(f"{table} would replace or join the corpus. Choose another place with --out.")
+    index = load_index(options.corpus, column=options.column, label=options.label, encoding=options.encoding)
+    uses = index.search(options.word, limit=options.sentences, seed=options.seed)
+
+    # After the search, so that a mistake is reported without waiting for torch.
+    import helpers
+    from helpers.atlas import build_atlas, save_page
+
+    probe = helpers.SemanticProbe.load(options.probe) if options.probe else None
+    atlas = build_atlas(uses, helpers.Encoder(options.model), probe=probe, seed=options.seed)
+    save_page(atlas, page, corpus=index.name)
+    print(f"Mapped {len(uses):,} sentences: {page}")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="bert-geometry", description="Explore the geometry of BERT.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -39,6 +64,21 @@ def _parser() -> argparse.ArgumentParser:
         "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help="a notebook parameter"
     )
     figures.set_defaults(command=_figures)
+
+    atlas = commands.add_parser("atlas", help="map a word's meanings, as one HTML page", allow_abbrev=False)
+    atlas.add_argument("word", metavar="WORD", help="a word, or a phrase in quotes")
+    atlas.add_argument(
+        "--corpus", default="nltk", metavar="PATH", help="a file or folder, 'wikipedia', or 'nltk' (default)"
+    )
+    atlas.add_argument("--model", default=DEFAULT_MODEL, help="a hub name or a folder")
+    atlas.add_argument("--out", type=Path, metavar="FILE.html", help="default: outputs/atlas/WORD.html")
+    atlas.add_argument("--column", help="a table's text column")
+    atlas.add_argument("--label", help="a table's column to colour by")
+    atlas.add_argument("--encoding", help="the files' encoding, where it cannot be told")
+    atlas.add_argument("--probe", type=Path, metavar="FILE.npz", help="a saved SemanticProbe to map through")
+    atlas.add_argument("--sentences", type=int, default=1000, metavar="N", help="at most this many (default: 1000)")
+    atlas.add_argument("--seed", type=int, default=0)
+    atlas.set_defaults(command=_atlas)
     return parser
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 DEFAULT_MODEL = "google-bert/bert-base-uncased"
+TINY_MODEL = "google/bert_uncased_L-2_H-128_A-2"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Profile:
     joined_pairs: int | None
     control_pairs: int
     intervention_pairs: int
+    text: str
+    atlas_sentences: int
+    atlas_words: int
+    pretraining_steps: int
+    scored_records: int
+    pair_task: str
+    tuned_model: str
 
     def sweep[T](self, values: Sequence[T]) -> list[T]:
         """The settings to try: all of `values`, or a few spread from its first to its last."""
@@ -45,6 +53,13 @@ PROFILES = {
         joined_pairs=300,
         control_pairs=150,
         intervention_pairs=60,
+        text="nltk",
+        atlas_sentences=300,
+        atlas_words=4,
+        pretraining_steps=100,
+        scored_records=64,
+        pair_task="rte",
+        tuned_model=TINY_MODEL,
     ),
     "paper": Profile(
         name="paper",
@@ -59,6 +74,13 @@ PROFILES = {
         joined_pairs=None,
         control_pairs=5000,
         intervention_pairs=800,
+        text="wikipedia",
+        atlas_sentences=1000,
+        atlas_words=12,
+        pretraining_steps=2000,
+        scored_records=512,
+        pair_task="mrpc",
+        tuned_model=DEFAULT_MODEL,
     ),
 }
 

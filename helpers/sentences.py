@@ -9,8 +9,8 @@ _PUNCTUATION_TAGS = frozenset({"PUNCT", ".", ",", ":", "``", "''", "-LRB-", "-RR
 
 # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
 _MARKS = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
-_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"  # kana and Han: a character each
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_MARKS}])"
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"  # kana and Han: a character each
+_LETTER = rf"(?:[^\W{UNSPACED}]|[{_MARKS}])"
 _CLITIC = rf"(?:n['’]t|['’](?:s|re|ve|ll|d|m))(?!{_LETTER})"
 _WORD = re.compile(
     rf"\d+(?:[.,:]\d+)+|(?:[a-z]\.){{2,}}|(?<={_LETTER}){_CLITIC}|(?:(?!{_CLITIC}){_LETTER})+|\S",

@@ -1,16 +1,23 @@
 """Files to sentences."""
 
-from helpers.corpora.datasets import Treebank, load_senses, load_treebank, load_wordnet
+from helpers.corpora.datasets import Treebank, load_documents, load_index, load_senses, load_treebank, load_wordnet
+from helpers.corpora.index import SentenceIndex
 from helpers.corpora.joins import join_sentences, sense_pairs
+from helpers.corpora.pairs import load_pairs
 from helpers.corpora.schemes import demote_prepositions, prepositions, promote_prepositions
 from helpers.corpora.senses import SenseCorpus, read_raganato, read_semcor, read_sense_keys
+from helpers.corpora.text import read_text
 from helpers.corpora.treebanks import read_treebank
 
 __all__ = [
     "SenseCorpus",
+    "SentenceIndex",
     "Treebank",
     "demote_prepositions",
     "join_sentences",
+    "load_documents",
+    "load_index",
+    "load_pairs",
     "load_senses",
     "load_treebank",
     "load_wordnet",
@@ -19,6 +26,7 @@ __all__ = [
     "read_raganato",
     "read_semcor",
     "read_sense_keys",
+    "read_text",
     "read_treebank",
     "sense_pairs",
 ]

@@ -1,15 +1,18 @@
 """The corpora that the notebooks use, split and sized by a profile."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import batched, groupby
 from pathlib import Path
 
 import numpy as np
 
+from helpers.corpora.index import SentenceIndex
 from helpers.corpora.senses import SenseCorpus, read_raganato, read_semcor
 from helpers.corpora.sources import downloaded, installed
+from helpers.corpora.text import read_sentences, text_files
 from helpers.corpora.treebanks import read_treebank
 from helpers.corpora.wordnet import WordNet
 from helpers.profiles import Profile
@@ -100,3 +103,27 @@ def load_senses(profile: Profile) -> tuple[SenseCorpus, SenseCorpus]:
 def load_wordnet() -> WordNet:
     """WordNet 3.0."""
     return WordNet(installed("wordnet"))
+
+
+def _running_text(name: str) -> tuple[str, list[Path]]:
+    if name == "wikipedia":
+        return "Wikipedia", [downloaded("wikipedia")]
+    books = [file for folder in ("abc", "gutenberg") for file in sorted(installed(folder).glob("*.txt"))]
+    return "NLTK's running text", [*books, installed("reuters/training")]
+
+
+def load_index(corpus: str | Path, **options: str | None) -> SentenceIndex:
+    """NLTK's running text ("nltk"), the Wikipedia download ("wikipedia"), or a path to text of your own."""
+    if corpus not in ("nltk", "wikipedia"):
+        return SentenceIndex(corpus, **options)
+    name, roots = _running_text(str(corpus))
+    return SentenceIndex(roots, **{"name": name} | options)
+
+
+def load_documents(corpus: str | Path) -> Iterator[list[str]]:
+    """The same corpora as runs of sentences. A long document comes in parts of 200."""
+    roots = _running_text(str(corpus))[1] if corpus in ("nltk", "wikipedia") else [Path(corpus)]
+    sentences = read_sentences(file for root in roots for file in text_files(root))
+    for _, document in groupby(sentences, key=lambda sentence: sentence.document):
+        for part in batched(document, 200):
+            yield [sentence.text for sentence in part]

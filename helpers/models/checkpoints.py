@@ -128,3 +128,16 @@ class LoadedCheckpoint:
 
     def load(self) -> Any:
         return self._model
+
+
+def load_model(
+    model: str | Path, kind: str = "AutoModel", *, seed: int | None = None, **options: Any
+) -> tuple[Any, Any]:
+    """A model of the transformers class named `kind`, and its tokenizer.
+
+    A head that the checkpoint lacks is an error, unless there is a `seed` from which to draw a new one.
+    """
+    checkpoint = Checkpoint(model)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed or 0)
+        return checkpoint.load(kind, new_head=seed is not None, **options), checkpoint.tokenizer

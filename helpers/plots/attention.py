@@ -57,13 +57,13 @@ def plot_attention_vector(weights: np.ndarray, words: Sequence[str], pair: tuple
 
 
 def plot_head_maps(maps: dict[str, np.ndarray], label: str) -> Figure:
-    """A [layer, head] map for each name, on one scale from 0 to 1, with its strongest head boxed."""
-    rows = -(-len(maps) // 4)
+    """A [layer, head] map for each name, all on one scale, with its strongest head boxed."""
+    rows, top = -(-len(maps) // 4), max(values.max() for values in maps.values())
     figure, panels = plt.subplots(rows, 4, figsize=(11, 2.5 * rows + 0.4), sharex=True, sharey=True)
     for ax, (name, values) in zip(panels.flat, maps.items(), strict=False):
         layers, heads = values.shape
         extent = (0.5, heads + 0.5, 0.5, layers + 0.5)
-        image = ax.imshow(values, cmap="Blues", vmin=0, vmax=1, origin="lower", extent=extent, aspect="auto")
+        image = ax.imshow(values, cmap="Blues", vmin=0, vmax=top, origin="lower", extent=extent, aspect="auto")
         layer, head = divmod(int(values.argmax()), heads)
         ax.add_patch(Rectangle((head + 0.5, layer + 0.5), 1, 1, fill=False, color=COLOURS[3], linewidth=1.5))
         ax.set_title(f"{name}\nlayer {layer + 1}, head {head + 1}: {values.max():.2f}", parse_math=False)

@@ -52,7 +52,8 @@ def plot_dots(
     ax.errorbar(value, rows, xerr=np.abs([value - low, high - value]), fmt="o", markersize=5, **style)
     if decimals is not None:
         for row, point, edge in zip(rows, value, np.fmax(high, value), strict=True):
-            ax.annotate(f"{point:.{decimals}f}", (edge, row), (6, 0), textcoords="offset points", va="center")
+            text, backing = f"{point:.{decimals}f}".replace("-", "−"), {"color": "white", "pad": 0.5}
+            ax.annotate(text, (edge, row), (7, 0), textcoords="offset points", va="center", bbox=backing)
         ax.margins(x=0.14)
     ax.set_yticks(rows, list(scores), parse_math=False)
     ax.set_ylim(len(scores) - 0.5, -0.5)

@@ -1,0 +1,73 @@
+"""BERT's pre-training records: pairs of passages with some pieces hidden."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+IGNORED = -100  # the label of a piece that is not to be predicted
+
+type _Document = list[list[int]]
+
+
+def _passage_pairs(
+    documents: list[_Document], room: int, rng: np.random.Generator
+) -> Iterator[tuple[list[int], list[int], bool]]:
+    """Passages A and B of whole sentences, and whether B comes from another document."""
+
+    def fill(document: _Document, start: int, wanted: int, fewest: int) -> int:
+        stop, size = start, 0
+        while stop < len(document) and (size < wanted or stop - start < fewest):
+            size, stop = size + len(document[stop]), stop + 1
+        return stop
+
+    for index, document in enumerate(documents):
+        start = 0
+        # Two sentences or more, so that a true B always exists and the coin alone decides.
+        while start < len(document) - 1:
+            stop = fill(document, start, room, 2)
+            middle = int(rng.integers(start + 1, stop))
+            first, second = list(chain(*document[start:middle])), list(chain(*document[middle:stop]))
+            if is_random := rng.random() < 0.5:
+                other = documents[(index + rng.integers(1, len(documents))) % len(documents)]
+                begin = int(rng.integers(len(other)))
+                second = list(chain(*other[begin : fill(other, begin, room - len(first), 1)]))
+            start = middle if is_random else stop  # sentences that went unused start the next record
+            while len(first) + len(second) > room:
+                (first if len(first) > len(second) else second).pop(0 if rng.random() < 0.5 else -1)
+            yield first, second, is_random
+
+
+def make_records(
+    documents: Iterable[Sequence[str]], tokenizer: Any, *, length: int = 128, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """Shuffled records `[CLS] A [SEP] B [SEP]`, named as transformers' BertForPreTraining takes them.
+
+    `documents` are lists of sentences. Of each record's pieces 15% are chosen, 20 at most; 80% of those become
+    [MASK], 10% a random piece, and 10% stay. `next_sentence_label` is 1 where B is random.
+    """
+    if length < 5:
+        raise ValueError(f"A record needs at least 5 pieces, not {length}.")
+    options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+    split = [list(filter(None, tokenizer(list(text), **options)["input_ids"])) for text in documents if len(text)]
+    split = [document for document in split if document]
+    if len(split) < 2 or max(map(len, split)) < 2:
+        raise ValueError("Records need two or more documents, and one of them with two or more sentences.")
+    rng = np.random.default_rng(seed)
+    pairs = list(_passage_pairs(split, length - 3, rng))
+    ids = np.full((len(pairs), length), tokenizer.pad_token_id, np.int32)
+    labels, segments, mask = np.full_like(ids, IGNORED), np.zeros_like(ids, np.int8), np.zeros_like(ids, np.int8)
+    ordinary = np.setdiff1d(np.arange(len(tokenizer)), tokenizer.all_special_ids)
+    for row, (first, second, _) in enumerate(pairs):
+        pieces = [tokenizer.cls_token_id, *first, tokenizer.sep_token_id, *second, tokenizer.sep_token_id]
+        ids[row, : len(pieces)], mask[row, : len(pieces)], segments[row, len(first) + 2 : len(pieces)] = pieces, 1, 1
+        places = np.delete(np.arange(1, len(pieces) - 1), len(first))
+        chosen = rng.permutation(places)[: min(max(round(0.15 * len(places)), 1), 20)]
+        labels[row, chosen], fate = ids[row, chosen], rng.random(len(chosen))
+        replaced = np.where(fate < 0.8, tokenizer.mask_token_id, rng.choice(ordinary, len(chosen)))
+        ids[row, chosen] = np.where(fate < 0.9, replaced, ids[row, chosen])
+    records = {"input_ids": ids, "token_type_ids": segments, "attention_mask": mask, "labels": labels}
+    records["next_sentence_label"] = np.array([is_random for _, _, is_random in pairs], np.int8)
+    order = rng.permutation(len(pairs))
+    return {name: array[order] for name, array in records.items()}

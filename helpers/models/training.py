@@ -1,0 +1,181 @@
+"""A training loop that saves checkpoints and takes up again where it stopped."""
+
+import ast
+import copy
+import inspect
+import json
+import shutil
+import tempfile
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from safetensors.torch import load_file, save_file
+
+from helpers.cache import fingerprint, lock
+from helpers.models.checkpoints import Checkpoint, quiet_transformers
+from helpers.models.hardware import choose_device, choose_precision
+from helpers.paths import cache_dir
+from helpers.progress import progress
+
+TRAINING_FORMAT = 1
+
+type Examples = dict[str, np.ndarray]  # each [example] or [example, piece]; attention_mask is among them
+type Step = Callable[[Any, dict[str, torch.Tensor]], dict[str, torch.Tensor]]  # a model and a batch, to named tensors
+
+
+@dataclass(frozen=True)
+class Training:
+    """The saved models by step, each a folder that `Encoder` loads, and every step's losses."""
+
+    checkpoints: dict[int, Path]
+    losses: pd.DataFrame
+
+    @property
+    def final(self) -> Path:
+        return self.checkpoints[max(self.checkpoints)]
+
+
+def _forward(step: Step, model: Any, examples: Examples, rows: np.ndarray) -> dict[str, torch.Tensor]:
+    device = model.device
+    length = examples["attention_mask"][rows].sum(axis=1).max()
+    arrays = {name: array[rows, :length] if array.ndim == 2 else array[rows] for name, array in examples.items()}
+    batch = {name: torch.as_tensor(array, device=device).long() for name, array in arrays.items()}
+    with torch.autocast(device.type, torch.bfloat16, enabled=choose_precision("auto", device) == "bfloat16"):
+        return step(model, batch)
+
+
+@torch.inference_mode()
+def evaluate(model: Any, examples: Examples, step: Step, *, batch_size: int = 32) -> dict[str, np.ndarray]:
+    """`step`'s tensors, each with a row for every example, in the examples' order."""
+    order = np.argsort(examples["attention_mask"].sum(axis=1), kind="stable")
+    was_training, device = model.training, model.device
+    model.eval().to(choose_device())
+    try:
+        batches = np.split(order, range(batch_size, len(order), batch_size))
+        parts = [_forward(step, model, examples, rows) for rows in progress(batches, "Scoring")]
+    finally:
+        model.train(was_training).to(device)
+    return {name: torch.cat([p[name] for p in parts]).float().cpu().numpy()[np.argsort(order)] for name in parts[0]}
+
+
+def _plan(lengths: np.ndarray, steps: int, batch_size: int, seed: int) -> list[np.ndarray]:
+    """Each step's rows. Within a shuffled run of 16 batches, like lengths go together, to save padding."""
+    rng, plan = np.random.default_rng(seed), list[np.ndarray]()
+    while len(plan) < steps:
+        order = rng.permutation(len(lengths))
+        order = order[np.lexsort((lengths[order], np.arange(len(order)) // (16 * batch_size)))]
+        batches = np.split(order, range(batch_size, len(order), batch_size))
+        plan += [batches[index] for index in rng.permutation(len(batches))]
+    return plan[:steps]
+
+
+def _save(folder: Path, model: Any, tokenizer: Any, optimiser: Any, losses: list[dict[str, float]]) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial") as scratch, quiet_transformers():
+        made = Path(scratch, "model")
+        model.save_pretrained(made)
+        tokenizer.save_pretrained(made)
+        # In a folder of their own, these are no part of the model's identity.
+        (made / "training").mkdir()
+        (made / "training/losses.json").write_text(json.dumps({"format": TRAINING_FORMAT, "losses": losses}))
+        if optimiser:
+            state = optimiser.state_dict()["state"]
+            moments = {f"{index}.{name}": value for index, own in state.items() for name, value in own.items()}
+            save_file(moments, made / "training/optimiser.safetensors")
+        made.rename(folder)
+
+
+def _stored_losses(folder: Path) -> list[dict[str, float]]:
+    return json.loads((folder / "training/losses.json").read_bytes())["losses"]
+
+
+def _restore(folder: Path, model: Any, optimiser: Any) -> None:
+    model.load_state_dict(Checkpoint(folder).load(type(model).__name__).state_dict())
+    state: dict[int, dict[str, torch.Tensor]] = {}
+    for key, value in load_file(folder / "training/optimiser.safetensors").items():
+        index, name = key.split(".")
+        state.setdefault(int(index), {})[name] = value
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def train(
+    model: Any,
+    tokenizer: Any,
+    examples: Examples,
+    step: Step,
+    *,
+    steps: int,
+    learning_rate: float,
+    batch_size: int = 32,
+    keep: Sequence[int] = (),
+    seed: int = 0,
+) -> Training:
+    """Train a copy of `model` on the sum of the losses that `step` returns, with BERT's own recipe.
+
+    That is AdamW, a rate that rises for a tenth of the steps and then falls to zero, and clipped gradients.
+    Progress is saved to the cache ten times, so the same call resumes, or returns at once when it is done.
+    The last step's model is kept, and those of the steps in `keep`.
+    """
+    from transformers import get_linear_schedule_with_warmup
+
+    if steps < 1 or not all(0 <= at <= steps for at in keep):
+        raise ValueError(f"steps must be at least 1, and keep within 0 to steps; they are {steps} and {list(keep)}.")
+    kept, device = sorted({*keep, steps}), choose_device()
+    weights = [fingerprint(value.float().cpu().numpy()) for value in model.state_dict().values()]
+    recipe = [steps, learning_rate, batch_size, kept, seed, choose_precision("auto", device), _describe(step)]
+    root = (
+        cache_dir() / "models" / fingerprint(TRAINING_FORMAT, weights, model.config.to_json_string(), examples, recipe)
+    )
+    result = {at: root / f"step-{at}" for at in kept}
+    with lock(root), torch.random.fork_rng():
+        root.mkdir(exist_ok=True)
+        saved = max((int(folder.name[5:]) for folder in root.glob("step-*")), default=None)
+        if saved == steps:
+            return Training(result, pd.DataFrame(_stored_losses(result[steps]), index=range(1, steps + 1)))
+        model = copy.deepcopy(model).to(device).train().requires_grad_(True)
+        groups = [  # biases and layer norms do not decay
+            {"params": [w for w in model.parameters() if (w.ndim > 1) == decays], "weight_decay": 0.01 * decays}
+            for decays in (True, False)
+        ]
+        for group in groups:
+            group["initial_lr"] = learning_rate
+        optimiser = torch.optim.AdamW(groups, learning_rate, eps=1e-6, fused=True)
+        losses: list[dict[str, float]] = []
+        if saved is not None:
+            _restore(root / f"step-{saved}", model, optimiser)
+            losses = _stored_losses(root / f"step-{saved}")
+        elif 0 in kept:
+            _save(result[0], model, tokenizer, optimiser, losses)
+        schedule = get_linear_schedule_with_warmup(optimiser, steps // 10, steps, last_epoch=len(losses) - 1)
+        plan = _plan(examples["attention_mask"].sum(axis=1), steps, batch_size, seed)
+        for done in progress(range(len(losses) + 1, steps + 1), "Training", initial=len(losses), total=steps):
+            torch.manual_seed(seed * 1_000_003 + done)  # so a resumed run drops out the same units
+            parts = _forward(step, model, examples, plan[done - 1])
+            optimiser.zero_grad()
+            torch.stack(list(parts.values())).sum().backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+            optimiser.step()
+            schedule.step()
+            losses.append({name: value.item() for name, value in parts.items()})
+            if done in kept or done % -(-steps // 10) == 0:
+                _save(root / f"step-{done}", model, tokenizer, optimiser if done < steps else None, losses)
+                _prune(root, root / f"step-{done}", set(result.values()))
+    return Training(result, pd.DataFrame(losses, index=range(1, steps + 1)))
+
+
+def _prune(root: Path, newest: Path, kept: set[Path]) -> None:
+    for folder in set(root.iterdir()) - {newest}:
+        if folder in kept:
+            (folder / "training/optimiser.safetensors").unlink(missing_ok=True)
+        else:
+            shutil.rmtree(folder)
+
+
+def _describe(step: Step) -> str:
+    """The loss is part of the recipe, and a notebook's reader may well edit it."""
+    return ast.dump(ast.parse(textwrap.dedent(inspect.getsource(step))))

@@ -1,0 +1,33 @@
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from helpers.atlas.maps import find_clusters, project_layers
+from helpers.atlas.naming import context_terms, telling_terms
+
+
+def test_planted_groups_are_found_and_can_be_followed(rng):
+    groups = np.repeat([0, 1, 2], [30, 60, 45])
+    lower = 4 * rng.normal(size=(3, 16))[groups] + rng.normal(size=(135, 16))
+    vectors = np.stack([lower, lower @ np.linalg.qr(rng.normal(size=(16, 16)))[0]])  # the same shape, turned
+    points = project_layers(vectors)
+    clusters = find_clusters(points)
+    assert np.array_equal(points, project_layers(vectors))
+    assert adjusted_rand_score(groups, clusters[1]) > 0.95
+    assert clusters[1, [0, 30, 90]].tolist() == [2, 0, 1]  # by size
+    assert (clusters[0] == clusters[1]).mean() > 0.95
+    centres = np.array([points[1][groups == group].mean(axis=0) for group in range(3)])
+    assert (np.linalg.norm(points[0][:, None] - centres, axis=-1).argmin(axis=1) == groups).mean() > 0.95
+
+
+def test_identical_vectors_and_a_single_one_still_map():
+    for count in (1, 25):
+        points = project_layers(np.ones((1, count, 8)))
+        assert np.isfinite(points).all() and find_clusters(points).shape == (1, count)
+
+
+def test_names_come_from_what_sets_a_cluster_apart():
+    texts = ["people die of thirst today", "cows die of thirst today", "a die cast today", "the die cast toy today"]
+    terms = [context_terms(text.split(), 1, 2) for text in texts]
+    first = np.array([True, True, False, False])
+    assert telling_terms(terms, first, 2) == ["die of", "thirst"]
+    assert telling_terms(terms, ~first, 1) == ["die cast"]

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+import torch
+from transformers import get_linear_schedule_with_warmup
+
+from helpers import Encoder
+from helpers.models import evaluate, load_model, make_records, train, training
+
+TEXTS = ["a fine good day", "what a bad awful day it was", "good news", "bad news for us"] * 4
+STEPS_TAKEN, STOP_AT = [], [None]
+
+
+def loss(model, batch):
+    if len(STEPS_TAKEN) == STOP_AT[0]:
+        raise KeyboardInterrupt
+    STEPS_TAKEN.append(1)
+    return {"loss": model(**batch).loss}
+
+
+@pytest.fixture
+def task(tiny, monkeypatch):
+    monkeypatch.setattr(training, "choose_precision", lambda *_: "float32")
+    monkeypatch.setattr(training, "choose_device", lambda: torch.device("cpu"))
+    STEPS_TAKEN.clear()
+
+    def make(**options):
+        model, tokenizer = load_model(tiny, "AutoModelForSequenceClassification", seed=0, **options)
+        return model, tokenizer, dict(tokenizer(TEXTS, padding=True, return_tensors="np"), labels=np.array([1, 0] * 8))
+
+    return make
+
+
+def test_training_matches_a_plain_loop_and_loads_in_the_encoder(task):
+    model, tokenizer, examples = task(hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0)
+    done = train(model, tokenizer, examples, loss, steps=10, learning_rate=1e-3, batch_size=16, keep=[0])
+    np.testing.assert_array_equal(
+        *(e.embed([["good"]]) for e in (Encoder(done.checkpoints[0]), Encoder.from_model(model, tokenizer)))
+    )
+    matrices, others = ([w for w in model.parameters() if (w.ndim > 1) == which] for which in (True, False))
+    optimiser = torch.optim.AdamW([{"params": matrices}, {"params": others, "weight_decay": 0}], 1e-3, eps=1e-6)
+    schedule, expected = get_linear_schedule_with_warmup(optimiser, 1, 10), []
+    batch = {name: torch.tensor(array) for name, array in examples.items()}
+    for _ in range(10):
+        optimiser.zero_grad()
+        (value := model(**batch).loss).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
+        optimiser.step()
+        schedule.step()
+        expected.append(value.item())
+    np.testing.assert_allclose(done.losses.loss, expected, atol=1e-3)
+    assert expected[-1] < 0.7 * expected[0]
+    tuned, _ = load_model(done.final, "AutoModelForSequenceClassification")
+    found = evaluate(tuned, examples, lambda m, b: {"logits": m(**b).logits}, batch_size=5)["logits"]
+    np.testing.assert_allclose(found, model(**batch).logits.detach(), atol=0.01)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(task, monkeypatch, tmp_path):
+    options = {"steps": 12, "learning_rate": 1e-3, "batch_size": 4}
+    STOP_AT[0] = 5
+    with pytest.raises(KeyboardInterrupt):
+        train(*task(), loss, **options)
+    STOP_AT[0] = None
+    resumed = train(*task(), loss, **options)
+    assert len(STEPS_TAKEN) == 13  # the fifth was never saved
+    assert train(*task(), loss, **options).losses.equals(resumed.losses) and len(STEPS_TAKEN) == 13
+    monkeypatch.setenv("BERT_GEOMETRY_DATA", str(tmp_path / "other"))
+    straight = train(*task(), loss, **options)
+    np.testing.assert_allclose(resumed.losses, straight.losses, atol=1e-6)
+    np.testing.assert_allclose(
+        *(Encoder(x.final, precision="float32").embed([["good"]]) for x in (resumed, straight)), atol=1e-5
+    )
+    assert list(resumed.final.parent.iterdir()) == [resumed.final]
+
+
+def test_a_missing_head_is_an_error_unless_asked_for(tiny):
+    with pytest.raises(ValueError, match="classifier"):
+        load_model(tiny, "AutoModelForSequenceClassification")
+
+
+def test_records_follow_the_recipe(plain):
+    tokenizer = plain[1]
+    # Each document counts through a range of its own, so a passage tells where it came from.
+    documents = [
+        [" ".join(map(str, range(start + i, start + i + 10))) for i in range(0, 100, 10)] for start in (0, 100)
+    ] * 300
+    records = make_records(documents, tokenizer, length=64)
+    chosen = records["labels"] >= 0
+    given, true = records["input_ids"][chosen], records["labels"][chosen]
+    assert chosen.sum() / (records["attention_mask"].sum() - 3 * len(chosen)) == pytest.approx(0.15, abs=0.005)
+    assert np.mean(given == tokenizer.mask_token_id) == pytest.approx(0.8, abs=0.015)
+    assert np.mean(given == true) == pytest.approx(0.1, abs=0.015)
+    assert records["next_sentence_label"].mean() == pytest.approx(0.5, abs=0.04)
+    assert not np.isin(true, tokenizer.all_special_ids).any()
+    restored = np.where(chosen, records["labels"], records["input_ids"])
+    follows = []
+    for ids, segments, mask in zip(restored, records["token_type_ids"], records["attention_mask"], strict=True):
+        opening, *a, middle = tokenizer.convert_ids_to_tokens(ids[(segments == 0) & (mask == 1)].tolist())
+        *b, closing = tokenizer.convert_ids_to_tokens(ids[segments == 1].tolist())
+        assert (opening, middle, closing) == ("[CLS]", "[SEP]", "[SEP]")
+        follows.append(0 < int(b[0]) - int(a[-1]) <= 10)
+    is_random = records["next_sentence_label"] == 1
+    assert np.all(np.array(follows)[~is_random]) and np.mean(np.array(follows)[is_random]) < 0.15
