@@ -109,7 +109,7 @@ def _running_text(name: str) -> tuple[str, list[Path]]:
     if name == "wikipedia":
         return "Wikipedia", [downloaded("wikipedia")]
     books = [file for folder in ("abc", "gutenberg") for file in sorted(installed(folder).glob("*.txt"))]
-    return "NLTK's running text", [*books, installed("reuters/training")]
+    return "NLTK's running text", [installed("reuters/training"), *books]
 
 
 def load_index(corpus: str | Path, **options: str | None) -> SentenceIndex:

@@ -51,7 +51,7 @@ def pack_linear_layers(model: nn.Module) -> None:
     try:
         # These operators are private to torch, and refuse bfloat16 on older processors.
         trial = nn.utils.skip_init(nn.Linear, 8, 8, dtype=weight.dtype).requires_grad_(False)
-        _PackedLinear(trial)(torch.ones(1, 8, dtype=weight.dtype))  # type: ignore[arg-type]
+        _PackedLinear(trial)(torch.ones(1, 8, dtype=weight.dtype))
     except (AttributeError, RuntimeError):
         return
     for parent in list(model.modules()):

@@ -67,7 +67,12 @@ def make_records(
         labels[row, chosen], fate = ids[row, chosen], rng.random(len(chosen))
         replaced = np.where(fate < 0.8, tokenizer.mask_token_id, rng.choice(ordinary, len(chosen)))
         ids[row, chosen] = np.where(fate < 0.9, replaced, ids[row, chosen])
-    records = {"input_ids": ids, "token_type_ids": segments, "attention_mask": mask, "labels": labels}
+    records: dict[str, np.ndarray] = {
+        "input_ids": ids,
+        "token_type_ids": segments,
+        "attention_mask": mask,
+        "labels": labels,
+    }
     records["next_sentence_label"] = np.array([is_random for _, _, is_random in pairs], np.int8)
     order = rng.permutation(len(pairs))
     return {name: array[order] for name, array in records.items()}

@@ -1,6 +1,7 @@
 """A word's uses as points in a plane."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,14 +14,16 @@ from helpers.plots.theme import COLOURS, axes
 _PALETTE = [*COLOURS[:6], COLOURS[9], "#332288", "#882255", "#999933"]  # as on the atlas page
 
 
-def _colour(cluster: int) -> object:
+def _colour(cluster: int) -> Any:
     return "0.8" if cluster < 0 else _PALETTE[cluster % len(_PALETTE)]
 
 
 def plot_points(points: np.ndarray, clusters: np.ndarray, *, ax: Axes | None = None, size: float = 14) -> Axes:
     """Points [use, 2] coloured by cluster, and grey where that is -1. The axes of such a map have no units."""
     ax = axes(ax)
-    ax.scatter(*points.T, s=size, c=[_colour(cluster) for cluster in clusters], alpha=0.8, linewidths=0)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=size, c=[_colour(cluster) for cluster in clusters], alpha=0.8, linewidths=0
+    )
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
     ax.spines[:].set(visible=True, color="0.85")

@@ -41,7 +41,7 @@ def place_labels(
             zorder=5,
             **styles[index],
         )
-        half = label.get_window_extent().size * scale / 2 + (3 if "bbox" in styles[index] else 1.5)
+        half = np.array(label.get_window_extent().size) * scale / 2 + (3 if "bbox" in styles[index] else 1.5)
         to_edge = (half / np.abs(directions).clip(min=1e-9)).min(axis=1)
         choices = spots[index] + directions * (to_edge + gaps)[:, None]
         clashes = (np.abs(choices[:, None] - np.array(centres)) < half + np.array(halves)).all(axis=-1).sum(axis=1)

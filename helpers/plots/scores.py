@@ -32,7 +32,7 @@ def plot_curve(scores: Mapping[Any, Interval], *, ax: Axes | None = None, **styl
     """A line through each setting's score, in the band of its 95% interval."""
     ax = axes(ax)
     value, low, high = np.array([score[:3] for score in scores.values()]).T
-    (line,) = ax.plot(list(scores), value, **{"marker": "o", "markersize": 4} | style)
+    (line,) = ax.plot(list(scores), value, marker="o", markersize=4, **style)
     ax.fill_between(list(scores), low, high, color=line.get_color(), alpha=0.15, linewidth=0)
     return ax
 

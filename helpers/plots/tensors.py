@@ -9,9 +9,13 @@ from matplotlib.figure import Figure
 
 
 def plot_matrices(
-    matrices: Mapping[str, Any], *, rows: Sequence[str] | str, columns: Sequence[str] | str = "dimension"
+    matrices: Mapping[str, Any],
+    *,
+    rows: Sequence[str] | str,
+    columns: Sequence[str] | str = "dimension",
+    limit: float | None = None,
 ) -> Figure:
-    """Named matrices side by side, each with its shape and its own scale.
+    """Named matrices side by side, each with its shape, and with its own scale unless that is set to ±`limit`.
 
     `rows` and `columns` each give the axis's name, or a label for every entry. Signed values are red above zero
     and blue below; the largest hundredth is clipped, or a few outsized dimensions would bleach the rest.
@@ -21,16 +25,16 @@ def plot_matrices(
     figure, (panels,) = plt.subplots(1, len(matrices), figsize=size, sharey=True, squeeze=False)
     for ax, (title, matrix) in zip(panels, matrices.items(), strict=True):
         values = np.asarray(matrix, dtype=float)
-        top = np.quantile(np.abs(values), 0.99)
+        top = limit or np.quantile(np.abs(values), 0.99)
         scale: dict[str, Any] = (
-            {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if values.min() < 0 else {"cmap": "Blues", "vmin": 0}
+            {"cmap": "RdBu_r", "vmin": -top, "vmax": top} if limit or values.min() < 0 else {"cmap": "Blues", "vmin": 0}
         )
         figure.colorbar(ax.imshow(values, aspect="auto", interpolation="nearest", **scale), ax=ax, pad=0.02)
         ax.set_title(f"{title}\n{list(values.shape)}")
         ax.grid(False)
         for axis, labels, turn in [(ax.yaxis, rows, 0), (ax.xaxis, columns, 90)]:
             if not isinstance(labels, str):
-                axis.set_ticks(range(len(labels)), labels, rotation=turn, parse_math=False)
+                axis.set_ticks(range(len(labels)), labels, rotation=turn, size=7 if turn else 9, parse_math=False)
             elif axis is ax.xaxis or ax is panels[0]:
                 axis.set_label_text(labels)
     return figure

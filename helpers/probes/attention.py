@@ -82,7 +82,7 @@ def word_pairs(sentences: Sequence[ParsedSentence], *, seed: int = 0) -> pd.Data
             if rank < len(unrelated):
                 rows.append((index, *unrelated[rank], "", True, False))
             if partners:
-                rows.append((index, *partners.pop(), "", False, True))
+                rows.append((index, *partners.pop(), "", False, True))  # type: ignore[arg-type]
     pairs = pd.DataFrame(rows, columns=["sentence", "head", "dependent", "relation", "random", "matched"])
     documents = np.array([sentence.document for sentence in sentences])
     return pairs.assign(

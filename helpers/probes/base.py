@@ -47,7 +47,8 @@ class Probe(BaseEstimator):
         if header["class"] != cls.__name__:
             raise ValueError(f"{path} holds a {header['class']}, not a {cls.__name__}.")
         probe = cls(**header["settings"])
-        vars(probe).update(state)
+        for name, value in state.items():
+            setattr(probe, name, value)
         return probe
 
 

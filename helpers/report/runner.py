@@ -63,6 +63,13 @@ def _up_to_date(folder: Path, name: str, key: str) -> bool:
     return stamp == key and all((folder / file).exists() for file in [f"notebooks/{name}.ipynb", *files])
 
 
+def _is_transient(output: Any) -> bool:
+    data = output.get("data", {})
+    # The hub draws its download bars as widgets.
+    is_bar = "application/vnd.jupyter.widget-view+json" in data and "00:00" in data.get("text/plain", "")
+    return is_bar or output.get("name") == "stderr"
+
+
 def _tidy(executed: Any) -> None:
     """Drop progress bars, timings and local paths. What went to stderr has reached the terminal."""
     executed.metadata.pop("papermill", None)
@@ -73,7 +80,7 @@ def _tidy(executed: Any) -> None:
         if "injected-parameters" in cell.metadata.get("tags", []):
             cell.id = f"injected-{index}"
         if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            cell.outputs = [output for output in cell.outputs if not _is_transient(output)]
 
 
 def _execute(notebook: Path, parameters: dict[str, Any], folder: Path) -> None:
@@ -102,7 +109,9 @@ def _execute(notebook: Path, parameters: dict[str, Any], folder: Path) -> None:
         code = [cell for cell in nbformat.read(working, 4).cells if cell.cell_type == "code"]
         started = [cell for cell in code if cell.metadata.papermill.get("start_time")]
         source = started[-1].source.strip().partition("\n")[0] if started else ""
-        cause = f"{error.ename}: {error.evalue}" if hasattr(error, "ename") else str(error).partition("\n")[0]
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, papermill.PapermillExecutionError):
+            cause = f"{error.ename}: {error.evalue}"
         raise NotebookError(
             f"{notebook.stem} failed in cell [{len(started)}], `{source}`: {cause} (traceback in {working})"
         ) from None
