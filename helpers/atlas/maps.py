@@ -52,7 +52,7 @@ def find_clusters(points: np.ndarray) -> np.ndarray:
     for plane in points[::-1]:
         labels = np.zeros(len(plane), int)
         if len(plane) >= FEWEST_FOR_UMAP:
-            labels = HDBSCAN(min_cluster_size=max(len(plane) // 60, 5), copy=True).fit_predict(plane)
+            labels = HDBSCAN(min_cluster_size=max(round(0.6 * len(plane) ** 0.5), 5), copy=True).fit_predict(plane)
         sizes = np.bincount(labels[labels >= 0])
         numbers = np.argsort(np.argsort(-sizes, kind="stable"))
         if found:

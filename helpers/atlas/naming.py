@@ -13,7 +13,8 @@ def context_terms(words: Sequence[str], start: int, stop: int) -> set[str]:
     lower = [word.lower() for word in words]
     keyword = " ".join(lower[start:stop])
     terms = {word for word in lower if word.isalpha() and len(word) + (not word.isascii()) > 1} - ENGLISH_STOP_WORDS
-    if start and lower[start - 1].isalpha():
+    # An "s" after an apostrophe is no word.
+    if start and lower[start - 1].isalpha() and lower[start - 2 : start - 1] not in (["'"], ["’"]):
         terms.add(f"{lower[start - 1]} {keyword}")
     if stop < len(lower) and lower[stop].isalpha():
         terms.add(f"{keyword} {lower[stop]}")

@@ -46,7 +46,7 @@ function describe() {
   const cards = byLabel
     ? labels.map((label) => card(labelColour(label), label, labelCounts.get(label)))
     : bySize().map((cluster) => {
-        const gloss = `Predicted sense (cosine ${cluster.gloss_cosine}), ${cluster.gloss}`;
+        const gloss = `Predicted sense (cosine ${cluster.gloss_cosine?.toFixed(2)}), ${cluster.gloss}`;
         const lines = [...(cluster.gloss ? [element("p", "quiet", gloss)] : []), ...cluster.central.map(sentence)];
         return card(colourOf(cluster.cluster), cluster.terms, cluster.size, ...lines);
       });

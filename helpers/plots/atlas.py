@@ -33,7 +33,7 @@ def plot_points(points: np.ndarray, clusters: np.ndarray, *, ax: Axes | None = N
 def plot_atlas(points: np.ndarray, clusters: np.ndarray, names: Mapping[int, str], *, title: str) -> Figure:
     """Figures 4, 9 and 10: a map with each cluster's name and size."""
     figure, ax = plt.subplots(figsize=(10, 7.5))
-    plot_points(points, clusters, ax=ax).margins(0.13)
+    plot_points(points, clusters, ax=ax).margins(0.09)
     ax.set_title(title, parse_math=False)
     freeze_layout(figure)
     if names:
