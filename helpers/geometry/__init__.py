@@ -20,7 +20,7 @@ from helpers.geometry.tree_embeddings import (
     random_embedding,
     smallest_power,
 )
-from helpers.geometry.trees import spanning_tree, squared_distances, tree_depths, tree_distances
+from helpers.geometry.trees import spanning_tree, squared_distances, tree_distances
 
 __all__ = [
     "align",
@@ -40,7 +40,6 @@ __all__ = [
     "smallest_power",
     "spanning_tree",
     "squared_distances",
-    "tree_depths",
     "tree_distances",
     "variance_share",
 ]

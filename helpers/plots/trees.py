@@ -14,7 +14,8 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from helpers.geometry import canonical_embedding, principal_components, squared_distances, tree_depths, tree_distances
+from helpers.geometry.tree_embeddings import canonical_embedding, principal_components
+from helpers.geometry.trees import squared_distances, tree_depths, tree_distances
 from helpers.plots.labels import freeze_layout, place_labels
 from helpers.plots.theme import COLOURS, axes
 

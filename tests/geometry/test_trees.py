@@ -15,9 +15,9 @@ from helpers.geometry import (
     smallest_power,
     spanning_tree,
     squared_distances,
-    tree_depths,
     tree_distances,
 )
+from helpers.geometry.trees import tree_depths
 
 
 @st.composite
