@@ -34,10 +34,19 @@ dependencies:
   - pooch >=1.8,<2
   - filelock >=3.16,<4
   - defusedxml >=0.7,<0.8
-  - charset-normalizer >=3.4,<4
+  # the report
+  - sphinx >=8,<10
+  - myst-nb >=1.3,<2
+  - sphinx-book-theme >=1.2,<2
+  - latex2mathml >=3.77,<4
+  # many machines
+  - distributed >=2025.5
   # checks
+  - actionlint >=1.7,<2
   - pytest >=8,<10
   - hypothesis >=6.130,<7
   - selenium >=4.30,<5
   - ruff >=0.14,<1
   - mypy >=1.18,<3
+  - pip:
+      - import-linter>=2.5,<3

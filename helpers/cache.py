@@ -1,5 +1,6 @@
 """Content keys, atomic writes and checked array shards."""
 
+import errno
 import hashlib
 import json
 import os
@@ -16,7 +17,12 @@ from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from helpers.paths import data_dir
+
 SHARD_FORMAT = "1"
+
+_DISK_FAULTS = dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Make room (see `bert-geometry cache`)")
+_DISK_FAULTS |= dict.fromkeys((errno.EROFS, errno.EACCES), "Check its permissions")
 
 
 def fingerprint(*parts: Any) -> str:
@@ -41,35 +47,57 @@ def slug(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip("-.")[-60:] or "unnamed"
 
 
+def model_folder(cache: Path, name: str, identity: str) -> Path:
+    # A folder's name is no part of its identity, so it stays out of the path.
+    return cache / "activations" / f"{slug(name) if '/' in name else 'local'}-{identity}"
+
+
+@contextmanager
+def writing_to(folder: Path, variable: str = "BERT_GEOMETRY_DATA") -> Iterator[None]:
+    """Say what to do about a full or read-only disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _DISK_FAULTS or error.__cause__:
+            raise
+        movable = variable == "TMPDIR" or folder.is_relative_to(data_dir())
+        advice = _DISK_FAULTS[error.errno] + (f", or set {variable} to another folder" if movable else "")
+        raise OSError(
+            error.errno, f"Cannot write to {folder}: {error.strerror}. {advice}. Finished work is kept."
+        ) from error
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
-def lock(path: Path) -> FileLock:
+@contextmanager
+def lock(path: Path) -> Iterator[None]:
     """Held while `path` is made, so that a second process waits instead of repeating the work."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return FileLock(path.with_name(f"{path.name}.lock"))
+    with writing_to(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_name(f"{path.name}.lock")):
+            yield
 
 
-def write_shard(path: Path, values: np.ndarray) -> None:
-    """Store float32 values losslessly; those that came from bfloat16 take half the room."""
-    bits = np.ascontiguousarray(values, dtype=np.float32).view(np.uint32)
-    stored = bits.view(np.float32) if (bits & 0xFFFF).any() else (bits >> 16).astype(np.uint16)
+def write_shard(path: Path, stored: np.ndarray) -> None:
+    """Store values [row, column]: float32, or the bits of bfloat16 as uint16."""
     metadata = {"format": SHARD_FORMAT, "crc32": str(zlib.crc32(stored.data))}
     with atomic(path) as scratch:
         scratch.write_bytes(save({"values": stored}, metadata))
 
 
 def read_shard(path: Path, rows: int) -> np.ndarray | None:
-    """A shard's float32 values [row, column], or None if it is missing or damaged."""
+    """A shard's values [row, column] as they are stored, or None if it is missing or damaged."""
     try:
         with safe_open(os.fspath(path), "numpy") as file:
             metadata, stored = file.metadata(), file.get_tensor("values")
@@ -79,6 +107,9 @@ def read_shard(path: Path, rows: int) -> np.ndarray | None:
         return None
     if stored.ndim != 2 or len(stored) != rows or stored.dtype not in (np.uint16, np.float32):
         return None
-    if stored.dtype == np.uint16:
-        return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32)
     return stored
+
+
+def widen(stored: np.ndarray) -> np.ndarray:
+    """A shard's values as float32."""
+    return np.left_shift(stored, 16, dtype=np.uint32).view(np.float32) if stored.dtype == np.uint16 else stored

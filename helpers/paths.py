@@ -1,7 +1,9 @@
-"""Where the data and the outputs live."""
+"""Where the data, the outputs and the cluster are."""
 
 import os
 from pathlib import Path
+
+SCHEDULER_VARIABLE = "BERT_GEOMETRY_SCHEDULER"
 
 
 def workspace() -> Path:

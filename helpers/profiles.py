@@ -30,6 +30,8 @@ class Profile:
     scored_records: int
     pair_task: str
     tuned_model: str
+    compared_models: tuple[str, ...] = (DEFAULT_MODEL, "distilbert/distilgpt2")
+    foreign_sentences: int = 400
 
     def sweep[T](self, values: Sequence[T]) -> list[T]:
         """The settings to try: all of `values`, or a few spread from its first to its last."""
@@ -81,6 +83,16 @@ PROFILES = {
         scored_records=512,
         pair_task="mrpc",
         tuned_model=DEFAULT_MODEL,
+        compared_models=(
+            DEFAULT_MODEL,
+            "google-bert/bert-base-multilingual-cased",
+            "distilbert/distilbert-base-uncased",
+            "FacebookAI/roberta-base",
+            "FacebookAI/xlm-roberta-base",
+            "answerdotai/ModernBERT-base",
+            "openai-community/gpt2",
+        ),
+        foreign_sentences=1500,
     ),
 }
 

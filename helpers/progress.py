@@ -15,4 +15,4 @@ def progress(items: Iterable[Any] | None, label: str, **options: Any) -> Any:
     """A tqdm bar that clears itself when done."""
     if os.environ.get(BATCH_VARIABLE):
         return tqdm.tqdm(items, desc=label, leave=False, delay=5, mininterval=5, **options)
-    return tqdm.auto.tqdm(items, desc=label, leave=False, **options)
+    return tqdm.auto.tqdm(items, desc=label, leave=False, disable=None, **options)  # none in a log

@@ -10,12 +10,18 @@ _PUNCTUATION_TAGS = frozenset({"PUNCT", ".", ",", ":", "``", "''", "-LRB-", "-RR
 # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
 _MARKS = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"  # kana and Han: a character each
+RUN_ON = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese and Khmer: no mark ends a word
 _LETTER = rf"(?:[^\W{UNSPACED}]|[{_MARKS}])"
 _CLITIC = rf"(?:n['’]t|['’](?:s|re|ve|ll|d|m))(?!{_LETTER})"
 _WORD = re.compile(
     rf"\d+(?:[.,:]\d+)+|(?:[a-z]\.){{2,}}|(?<={_LETTER}){_CLITIC}|(?:(?!{_CLITIC}){_LETTER})+|\S",
     re.IGNORECASE,
 )
+
+
+def _only_marks(word: str) -> bool:
+    """Punctuation under any set of tags. Signs that may stand for a word, such as % and &, are left to the tag."""
+    return bool(word) and all(unicodedata.category(char)[0] == "P" and char not in "%‰&#@*/\\§'’-–_" for char in word)
 
 
 @dataclass(frozen=True)
@@ -31,14 +37,34 @@ class ParsedSentence:
     @property
     def punctuation(self) -> list[bool]:
         return [
-            tag in _PUNCTUATION_TAGS or (tag == "_" and relation == "punct")
-            for tag, relation in zip(self.tags, self.relations, strict=True)
+            tag in _PUNCTUATION_TAGS or (tag == "_" and relation == "punct") or (tag != "SYM" and _only_marks(word))
+            for word, tag, relation in zip(self.words, self.tags, self.relations, strict=True)
         ]
 
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     """Where each word starts and stops in `text`."""
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def fold(text: str) -> str:
+    return text.casefold().replace("’", "'")
+
+
+def find_word(word: str, sentence: str) -> list[tuple[int, int]]:
+    """Where a word or phrase starts and stops in a sentence, each time, in any letter case.
+
+    In a script without capitals, where words run on or take particles, it may be part of a longer run.
+    """
+    wanted, spans = [fold(word[start:stop]) for start, stop in word_spans(word)], word_spans(sentence)
+    words, size = [fold(sentence[start:stop]) for start, stop in spans], len(wanted)
+    starts = [
+        index for index, first in enumerate(words) if first == wanted[0] and words[index : index + size] == wanted
+    ]
+    caseless = word.lower() == word.upper() and any(map(str.isalpha, word))
+    if re.search(f"[{RUN_ON}]", word) or (caseless and not starts):
+        return [match.span() for match in re.finditer(re.escape(word), sentence)]
+    return [(spans[index][0], spans[index + size - 1][1]) for index in starts]
 
 
 def split_words(text: str) -> list[str]:

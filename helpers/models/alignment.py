@@ -1,12 +1,26 @@
 """Words to word pieces, and long sentences to windows."""
 
+import re
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+
+from helpers.sentences import RUN_ON, UNSPACED
+
+_NO_SPACE = f"[{UNSPACED}{RUN_ON}\u3000-\u303f\uff00-\uff65]"  # with their punctuation
+_SEAM = re.compile(f"{_NO_SPACE}\0{_NO_SPACE}")
+# A word that follows another with no space is split after this mark, whose own pieces are then dropped.
+_GLUE = "。。、。"
+
+
+def runs_on(words: Sequence[str]) -> bool:
+    """Whether any two neighbours are written with no space between them, as in Japanese or Thai."""
+    joined = "\0".join(words)
+    return not joined.isascii() and bool(_SEAM.search(joined))
 
 
 class Aligner:
@@ -22,6 +36,7 @@ class Aligner:
         # Byte-level vocabularies (RoBERTa, GPT-2) spell the space as part of the next word.
         first, second, both = self._split(["a", "b", "a b"])
         self._space = "" if first + second == both else " "
+        (self._glue,) = self._split([_GLUE])
         self._known: dict[str, list[int]] = {}
         self._warned = False
 
@@ -31,13 +46,18 @@ class Aligner:
         return encoded["input_ids"]
 
     def _spellings(self, words: Sequence[str]) -> list[str]:
-        return [self._space + word if index else word for index, word in enumerate(words)]
+        leads = [_GLUE if runs_on(pair) else self._space for pair in pairwise(words)]
+        return [lead + word for lead, word in zip(["", *leads], words, strict=False)]
 
     def _learn(self, spellings: Iterable[str]) -> None:
         new = list(set(spellings) - self._known.keys())
         if not new:
             return
         for word, ids in zip(new, self._split([unicodedata.normalize("NFC", word) for word in new]), strict=True):
+            if word.startswith(_GLUE) and ids[: len(self._glue)] == self._glue:
+                ids = ids[len(self._glue) :]
+            elif word.startswith(_GLUE):  # the tokenizer joined the two
+                (ids,) = self._split([word[len(_GLUE) :]])
             if not ids and not self._warned:
                 warnings.warn(f"The tokenizer drops {word!r}; such words get the unknown piece.", stacklevel=2)
                 self._warned = True

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 
 from helpers.cache import fingerprint
 
@@ -45,6 +46,14 @@ def _hub_config(name: str, revision: str | None) -> Path:
         ) from error
 
 
+def _is_causal(config: Any) -> bool:
+    from transformers import AutoModel
+
+    with torch.device("meta"):  # the structure alone, with no weights
+        model = AutoModel.from_config(copy.deepcopy(config), trust_remote_code=False)
+    return any(getattr(module, "is_causal", False) for module in model.modules())
+
+
 class Checkpoint:
     """A model on the hub or in a folder. Its identity is known without loading it."""
 
@@ -65,7 +74,11 @@ class Checkpoint:
             config = _hub_config(str(model), revision)
             self.name = self._location = str(model)
             self.identity = self._options["revision"] = config.parent.name  # the snapshot's commit
-        self._needs_remote_code = "auto_map" in json.loads(config.read_bytes())
+        self.address = self._location, self._options.get("revision")  # for a worker to load the same
+        try:
+            dict(json.loads(config.read_bytes()))
+        except (TypeError, ValueError):
+            raise ValueError(f"{config} is damaged: it does not hold a JSON object.") from None
 
     def _file_stamps(self) -> dict[Path, tuple[int, int]]:
         files = sorted(self._folder.iterdir()) if self._folder else []
@@ -82,19 +95,28 @@ class Checkpoint:
             # The new weights' values would be cached under the old weights' key.
             raise OSError(f"The files of {self.name} changed after this encoder was made. Make a new one.")
         with quiet_transformers():
-            return getattr(transformers, loader).from_pretrained(self._location, **self._options, **options)
+            try:
+                return getattr(transformers, loader).from_pretrained(self._location, **self._options, **options)
+            except ValueError as error:
+                if "trust_remote_code" in str(error):
+                    raise ValueError(f"{self.name} needs code from its own repository, which is never run.") from error
+                raise
+            except (OSError, SafetensorError) as error:
+                check = "Its files are missing or damaged" if self._folder else "Check the network and the name"
+                raise OSError(f"Cannot load {self.name}. {check}: {str(error).splitlines()[0]}") from error
 
     @cached_property
     def config(self) -> Any:
-        try:
-            config = self._from_pretrained("AutoConfig")
-        except ValueError as error:
-            if self._needs_remote_code:
-                raise ValueError(f"{self.name} needs code from its own repository, which is never run.") from error
-            raise
+        config = self._from_pretrained("AutoConfig")
         if getattr(config, "is_encoder_decoder", False):
             raise ValueError(f"{self.name} is an encoder-decoder. Choose a model with one stack of layers.")
+        if not all(hasattr(config, name) for name in ("vocab_size", "num_hidden_layers", "num_attention_heads")):
+            raise ValueError(f"{self.name} is a {config.model_type} model, and not a transformer for text.")
         return config
+
+    @cached_property
+    def causal(self) -> bool:
+        return _is_causal(self.config)
 
     @cached_property
     def tokenizer(self) -> Any:
@@ -125,6 +147,10 @@ class LoadedCheckpoint:
         rules = json.loads(tokenizer.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
         weights = [(name, fingerprint(value.float().numpy())) for name, value in self._model.state_dict().items()]
         self.identity = fingerprint(json.dumps(settings, default=str), rules, tokenizer.model_max_length, weights)
+
+    @cached_property
+    def causal(self) -> bool:
+        return _is_causal(self.config)
 
     def load(self) -> Any:
         return self._model

@@ -1,28 +1,33 @@
 """Word vectors and attention from a transformer, batched and cached."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 
-from helpers.cache import SHARD_FORMAT, fingerprint, lock, read_shard, slug, write_shard
-from helpers.models.alignment import window_starts
+from helpers.cache import SHARD_FORMAT, fingerprint, lock, model_folder, read_shard, write_shard
+from helpers.devices import choose_device, in_parts
+from helpers.models.alignment import runs_on
 from helpers.models.batching import Shard, Window, make_batches, make_shards
 from helpers.models.checkpoints import Checkpoint, LoadedCheckpoint
-from helpers.models.hardware import DTYPES, choose_device, choose_precision
+from helpers.models.cluster import run_jobs
+from helpers.models.hardware import DTYPES, choose_precision
 from helpers.models.network import Network
 from helpers.models.requests import check_layers, pair_spans, target_spans
-from helpers.models.results import Result
-from helpers.paths import cache_dir
+from helpers.models.results import Blocks, assemble, is_large
+from helpers.models.tasks import Attention, Vectors
+from helpers.paths import SCHEDULER_VARIABLE, cache_dir
 from helpers.profiles import DEFAULT_MODEL
 from helpers.progress import progress
 from helpers.sentences import as_word_lists
 
-# A batch and the parts wanted (layers, for vectors), to each part's values [row, column].
-type Forward = Callable[[list[Window], list[int]], dict[int, np.ndarray]]
+# A forward pass hangs hooks on its model and uses every core, so threads take turns.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class Encoder:
@@ -30,7 +35,7 @@ class Encoder:
 
     `model` is a hub name or a folder. `precision` is "float32", "bfloat16" or "auto", which takes bfloat16
     where the hardware has it. `cache` is True, False or a folder. The weights load only when a value is
-    not in the cache.
+    not in the cache. `scheduler` is a Dask client or a scheduler's address, whose workers then do the encoding.
     """
 
     def __init__(
@@ -41,8 +46,15 @@ class Encoder:
         precision: str = "auto",
         device: str = "auto",
         cache: bool | str | Path = True,
+        scheduler: Any = None,
     ) -> None:
-        self._set_up(Checkpoint(model, revision), precision, device, cache)
+        checkpoint = Checkpoint(model, revision)
+        self._set_up(checkpoint, precision, device, cache)
+        if self._cache:
+            self._scheduler = os.environ.get(SCHEDULER_VARIABLE) or None if scheduler is None else scheduler
+            self._recipe = (*checkpoint.address, self.precision, device, self._cache)
+        elif scheduler is not None:
+            raise ValueError("Workers return their results through the cache, so a scheduler needs one.")
 
     @classmethod
     def from_model(
@@ -67,10 +79,10 @@ class Encoder:
         self.name = checkpoint.name
         self.revision = checkpoint.identity
         self.precision = choose_precision(precision, self._device)
+        self._scheduler: Any = None
         self._cache: Path | None = None
         if cache:
-            root = cache_dir() if cache is True else Path(cache).expanduser().resolve()
-            self._cache = root / "activations"
+            self._cache = cache_dir() if cache is True else Path(cache).expanduser().resolve()
 
     def __repr__(self) -> str:
         return f"Encoder({self.name!r}, precision={self.precision!r}, device={self._device.type!r})"
@@ -88,6 +100,11 @@ class Encoder:
     def dim(self) -> int:
         return self._checkpoint.config.hidden_size
 
+    @property
+    def causal(self) -> bool:
+        """Whether a word attends only to itself and those before it, as in GPT-2."""
+        return self._checkpoint.causal
+
     def untrained(self, *, seed: int = 0) -> "Encoder":
         """The same architecture and vocabulary with random weights: a control."""
         from transformers import AutoModel
@@ -100,7 +117,7 @@ class Encoder:
             self._checkpoint.tokenizer,
             precision=self.precision,
             device=str(self._device),
-            cache=self._cache.parent if self._cache else False,
+            cache=self._cache or False,
         )
 
     def embed(
@@ -121,10 +138,7 @@ class Encoder:
         words = as_word_lists(sentences)
         wanted = check_layers(layers, self.n_layers)
 
-        def forward(batch: list[Window], missing: list[int]) -> dict[int, np.ndarray]:
-            return self._network.vectors(batch, missing, pooling)
-
-        return self._run(make_shards(words, *target_spans(words, targets)), pooling, wanted, self.dim, forward)
+        return self._run(Vectors(pooling), make_shards(words, *target_spans(words, targets)), wanted)
 
     def attention(self, sentences: Iterable[Sequence[str]], *, pairs: Iterable[Sequence[int]]) -> np.ndarray:
         """Model-wide attention vectors [pair, layers * heads], layer by layer.
@@ -133,98 +147,112 @@ class Encoder:
         pieces and averaged over the attending word's.
         """
         words = as_word_lists(sentences)
-
-        def forward(batch: list[Window], _missing: list[int]) -> dict[int, np.ndarray]:
-            return {0: self._network.attention(batch)}
-
-        shards = make_shards(words, *pair_spans(words, pairs))
-        return self._run(shards, "attention", [0], self.n_layers * self.n_heads, forward)[0]
+        return self._run(Attention(), make_shards(words, *pair_spans(words, pairs)), [0])[0]
 
     @cached_property
     def _network(self) -> Network:
         checkpoint = self._checkpoint
         return Network(checkpoint.load(), checkpoint.tokenizer, self._device, DTYPES[self.precision])
 
-    def _windows(self, shard: Shard, spare: int = 0) -> list[Window]:
-        """The shard's inputs, each with room left for `spare` more pieces."""
-        aligner = self._network.aligner
-        width = aligner.width - spare
-        windows, done = [], 0
-        for words, spans, (ids, bounds) in zip(
-            shard.sentences, shard.spans, aligner.split(shard.sentences), strict=True
-        ):
-            pieces = bounds[spans]  # [row, span, 2]
-            low, high = pieces.min(axis=(1, 2)), pieces.max(axis=(1, 2))
-            if (high - low).max() > width:
-                raise ValueError(
-                    f"A pair or phrase in the sentence that begins {' '.join(words[:6])!r} covers "
-                    f"{(high - low).max()} pieces, but {self.name} sees {width} at a time."
-                )
-            starts = window_starts(low, high, len(ids), width)
-            for start in np.unique(starts):
-                rows = np.flatnonzero(starts == start)
-                framed = aligner.prefix + ids[start : start + width] + aligner.suffix
-                windows.append(Window(framed, pieces[rows] - start + len(aligner.prefix), rows + done))
-            done += len(spans)
-        return windows
+    def _run(self, task: Vectors, shards: list[Shard], parts: list[int]) -> np.ndarray:
+        """[part, row, column], from the cache where it can be."""
+        shape = len(parts), sum(len(shard.rows) for shard in shards), task.columns(self._checkpoint.config)
+        distinct, folders = sorted(set(parts)), [self._folder(task, shard) for shard in shards]
 
-    def _run(
-        self,
-        shards: list[Shard],
-        kind: Any,
-        parts: list[int],
-        columns: int,
-        forward: Forward,
-        windows: Callable[[Shard], list[Window]] | None = None,
-    ) -> np.ndarray:
-        """[part, row, column], from the cache where it can be. `kind` names what `forward` computes."""
-        result = Result((len(parts), sum(len(shard.rows) for shard in shards), columns), self._cache)
-        sizes = [sum(map(len, shard.sentences)) for shard in shards]
+        def blocks() -> Blocks:
+            if self._scheduler is not None:
+                self._distribute(task, shards, folders, distinct)
+            sizes = [sum(map(len, shard.sentences)) for shard in shards]
+            with progress(None, "Encoding", total=sum(sizes), unit="word", unit_scale=True) as bar:
+                for shard, folder, done in zip(shards, folders, np.cumsum(sizes), strict=True):
+                    for part, values in self._fetch(task, shard, folder, distinct, bar.update):
+                        yield from ((index, shard.rows, values) for index, each in enumerate(parts) if each == part)
+                    bar.update(int(done) - bar.n)
 
-        def compute(shard: Shard, missing: list[int]) -> dict[int, np.ndarray]:
-            values = {part: np.empty((len(shard.rows), columns), np.float32) for part in missing}
-            inputs = (windows or self._windows)(shard)
-            for batch in make_batches(inputs, self._network.budget):
-                rows = np.concatenate([window.rows for window in batch])
-                for part, found in forward(batch, missing).items():
-                    values[part][rows] = found
-                bar.update(sum(map(len, shard.sentences)) * len(batch) // len(inputs))
-            return values
+        whole = None
+        if self._cache and is_large(shape):
+            key = fingerprint([folder.name for folder in folders if folder], [shard.rows for shard in shards], parts)
+            whole = model_folder(self._cache, self.name, self.revision) / "whole" / f"{key}.f32"
+        return assemble(shape, blocks(), whole)
 
-        with progress(None, "Encoding", total=sum(sizes), unit="word", unit_scale=True) as bar:
-            for shard, done in zip(shards, np.cumsum(sizes), strict=True):
-                values = self._fetch(shard, kind, sorted(set(parts)), compute)
-                for index, part in enumerate(parts):
-                    result.write(index, shard.rows, values[part])
-                bar.update(int(done) - bar.n)
-        return result.finish()
+    def _folder(self, task: Vectors, shard: Shard) -> Path | None:
+        if self._cache is None:
+            return None
+        counts = [len(spans) for spans in shard.spans]
+        # Unspaced text is split by a rule of its own, so its key differs from that of text split at spaces.
+        kind = ["unspaced", task.key] if any(map(runs_on, shard.sentences)) else task.key
+        key = fingerprint(SHARD_FORMAT, self.precision, kind, shard.sentences, counts, np.concatenate(shard.spans))
+        return model_folder(self._cache, self.name, self.revision) / key
 
     def _fetch(
-        self,
-        shard: Shard,
-        kind: Any,
-        parts: list[int],
-        compute: Callable[[Shard, list[int]], dict[int, np.ndarray]],
-    ) -> dict[int, np.ndarray]:
-        if self._cache is None:
-            return compute(shard, parts)
-        counts = [len(spans) for spans in shard.spans]
-        key = fingerprint(SHARD_FORMAT, self.precision, kind, shard.sentences, counts, np.concatenate(shard.spans))
-        # A folder's name is no part of its identity, so it stays out of the path.
-        label = slug(self.name) if "/" in self.name else "local"
-        folder = self._cache / f"{label}-{self.revision}" / key
-        values: dict[int, np.ndarray] = {}
+        self, task: Vectors, shard: Shard, folder: Path | None, parts: list[int], advance: Callable[[int], Any]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each part of a shard as it is stored: first those in the cache, one at a time, and then the rest."""
+        missing = list(parts)
 
-        def read_missing() -> list[int]:
-            for part in set(parts) - values.keys():
+        def read(folder: Path) -> Iterator[tuple[int, np.ndarray]]:
+            for part in list(missing):
                 if (found := read_shard(folder / f"{part}.safetensors", len(shard.rows))) is not None:
-                    values[part] = found
-            return [part for part in parts if part not in values]
+                    missing.remove(part)
+                    yield part, found
 
-        if read_missing():
+        if folder is None:
+            yield from self._compute(task, shard, parts, advance).items()
+            return
+        yield from read(folder)
+        if missing:
             with lock(folder):
-                if missing := read_missing():  # another process may have finished while this one waited
-                    values |= compute(shard, missing)
-                    for part in missing:
-                        write_shard(folder / f"{part}.safetensors", values[part])
+                values = dict(read(folder))  # another process may have finished while this one waited
+                for leftover in folder.glob(".*"):  # from a process that was killed while writing
+                    leftover.unlink()
+                values |= self._compute(task, shard, missing, advance) if missing else {}
+                for part in missing:
+                    write_shard(folder / f"{part}.safetensors", values[part])
+            yield from values.items()
+
+    def _compute(
+        self, task: Vectors, shard: Shard, parts: list[int], advance: Callable[[int], Any]
+    ) -> dict[int, np.ndarray]:
+        shape = len(shard.rows), task.columns(self._checkpoint.config)
+        values = {part: np.empty(shape, np.uint16 if self.precision == "bfloat16" else np.float32) for part in parts}
+
+        def forward(batch: list[Window], chosen: slice) -> None:
+            rows = np.concatenate([window.rows for window in batch[chosen]])
+            for part, found in task.forward(self._network, batch[chosen], parts).items():
+                values[part][rows] = found
+
+        with _ONE_AT_A_TIME:
+            inputs, words = task.windows(self._network, shard), sum(map(len, shard.sentences))
+            for batch in make_batches(inputs, self._network.budget):
+                in_parts(partial(forward, batch), len(batch))
+                advance(words * len(batch) // len(inputs))
         return values
+
+    def _distribute(self, task: Vectors, shards: list[Shard], folders: list[Any], parts: list[int]) -> None:
+        """Have the scheduler's workers put the missing shards in the cache."""
+
+        def missing() -> list[Shard]:
+            held = [all((folder / f"{part}.safetensors").exists() for part in parts) for folder in folders]
+            return [shard for shard, there in zip(shards, held, strict=True) if not there]
+
+        if jobs := [(self._recipe, self.revision, task, shard, parts) for shard in missing()]:
+            for _ in progress(run_jobs(self._scheduler, _work, jobs), "On the cluster", total=len(jobs), unit="shard"):
+                pass
+            if missing():
+                raise OSError(f"The workers' results are not in {self._cache}. All machines must share that folder.")
+
+
+@lru_cache(maxsize=2)
+def _worker_encoder(model: str, revision: str | None, precision: str, device: str, cache: Path, _key: str) -> Encoder:
+    encoder = Encoder(model, revision=revision, precision=precision, device=device, cache=cache)
+    encoder._scheduler = None  # a worker may have inherited the variable
+    return encoder
+
+
+def _work(recipe: tuple, identity: str, task: Vectors, shard: Shard, parts: list[int]) -> None:
+    """One shard, on a worker, which keeps the model for the next."""
+    with _ONE_AT_A_TIME:  # even importing transformers from two threads can fail
+        encoder = _worker_encoder(*recipe, identity)
+        if encoder.revision != identity:
+            raise OSError(f"A worker's copy of {encoder.name} differs from this one.")
+        dict(encoder._fetch(task, shard, encoder._folder(task, shard), parts, lambda _: None))

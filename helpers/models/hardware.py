@@ -1,21 +1,18 @@
-"""Choosing a device and a precision, and the fast matrix product on a CPU."""
+"""Choosing a precision, and the fast matrix product on a CPU."""
 
-import platform
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
-
-def choose_device(device: str = "auto") -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    available = [kind for kind, there in present.items() if there]
-    if device == "auto":
-        return torch.device(available[0])
-    if str(device).partition(":")[0] not in available:
-        raise ValueError(f"Device {device!r} is not available here. Choose auto or {' or '.join(available)}.")
-    return torch.device(device)
+# Pieces in a batch. A small one stays in the processor's cache and needs little padding.
+CPU_BUDGET, GPU_BUDGET = 512, 16_384
 
 
 def choose_precision(precision: str, device: torch.device) -> str:
@@ -31,30 +28,52 @@ def choose_precision(precision: str, device: torch.device) -> str:
     return "bfloat16" if native else "float32"
 
 
-class _PackedLinear(nn.Module):
-    """A linear layer whose weights are laid out for oneDNN once, instead of at every call."""
+class PackedLinear(nn.Module):
+    """A linear layer whose weights [out, in] are laid out for oneDNN once, instead of at every call."""
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.weight, self.bias = linear.weight, linear.bias  # some models read these directly
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
+        self.weight, self.bias = weight, bias  # some models read these directly
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), CPU_BUDGET)
+        self.activation = ("none", [], "")  # type: ignore[var-annotated]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, *self.activation)
+
+
+def _seconds(product: Callable[[], torch.Tensor]) -> float:
+    start = time.perf_counter()
+    product()
+    return time.perf_counter() - start
+
+
+@cache
+def packing_pays(dtype: torch.dtype) -> bool:
+    """Whether oneDNN's product works here and is no slower than torch's default, by a short race."""
+    weight, inputs = torch.full((768, 768), 0.5, dtype=dtype), torch.ones(CPU_BUDGET, 768, dtype=dtype)
+    try:
+        # These operators are private to torch, and some builds and processors lack them.
+        rivals = partial(PackedLinear(weight, None), inputs), partial(nn.functional.linear, inputs, weight)
+        if not torch.equal(rivals[0](), rivals[1]()):
+            return False
+    except (AttributeError, RuntimeError):
+        return False
+    packed, default = np.min([[_seconds(rival) for rival in rivals] for _ in range(8)], axis=0)
+    return packed < 1.1 * default  # a near tie goes to packing, which also takes in the activation
 
 
 def pack_linear_layers(model: nn.Module) -> None:
-    """Swap in oneDNN's product, for inference on x86. Elsewhere the model stays as it is."""
+    """Swap in oneDNN's product for inference, where it pays. Elsewhere the model stays as it is."""
     weight = next(model.parameters())
-    if weight.device.type != "cpu" or platform.machine().lower() not in ("x86_64", "amd64"):
+    if weight.device.type != "cpu" or not packing_pays(weight.dtype):
         return
-    try:
-        # These operators are private to torch, and refuse bfloat16 on older processors.
-        trial = nn.utils.skip_init(nn.Linear, 8, 8, dtype=weight.dtype).requires_grad_(False)
-        _PackedLinear(trial)(torch.ones(1, 8, dtype=weight.dtype))
-    except (AttributeError, RuntimeError):
-        return
+    parent: Any
     for parent in list(model.modules()):
         for name, child in list(parent.named_children()):
             if type(child) is nn.Linear:
-                setattr(parent, name, _PackedLinear(child))
+                setattr(parent, name, PackedLinear(child.weight, child.bias))
+            elif type(child).__name__ == "Conv1D":  # GPT-2's linear layer, with its weights transposed
+                setattr(parent, name, PackedLinear(child.weight.T, child.bias))
+        widens = type(parent).__name__ in ("BertIntermediate", "RobertaIntermediate", "XLMRobertaIntermediate")
+        if widens and getattr(parent.intermediate_act_fn, "act", None) is nn.functional.gelu:
+            parent.dense.activation, parent.intermediate_act_fn = ("gelu", [], "none"), nn.Identity()

@@ -3,7 +3,9 @@
 import inspect
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from helpers.models.batching import Shard, Window, make_shards
 from helpers.models.encoder import Encoder
 from helpers.models.network import Network
 from helpers.models.requests import check_layers, target_spans
+from helpers.models.tasks import Vectors
 from helpers.sentences import as_word_lists
 
 
@@ -38,6 +41,36 @@ def _restrict(allowed: torch.Tensor, block: torch.nn.Module, args: tuple, kwargs
     return call.args, call.kwargs
 
 
+@dataclass(frozen=True)
+class _Halves(Vectors):
+    """A row's first span is its target, and its second the word at the cut."""
+
+    mark: int | None = None  # the piece to put at the cut
+    closed: tuple[int, ...] = ()
+
+    @property
+    def key(self) -> Any:
+        return ["halves", self.mark is not None, self.closed]
+
+    def windows(self, network: Network, shard: Shard, spare: int = 0) -> list[Window]:
+        made = []
+        for window in super().windows(network, shard, spare=int(self.mark is not None)):
+            for cut in np.unique(window.spans[:, 1, 0]).tolist():
+                rows = window.spans[:, 1, 0] == cut
+                ids, pieces = window.ids, window.spans[rows]
+                if self.mark is not None:
+                    ids, pieces = [*ids[:cut], self.mark, *ids[cut:]], pieces + (pieces[..., :1] >= cut)
+                made.append(Window(ids, pieces, window.rows[rows], None if self.mark is None else cut + 1))
+        return made
+
+    def forward(self, network: Network, batch: list[Window], parts: list[int]) -> dict[int, np.ndarray]:
+        hook = partial(_restrict, _allowed(network, batch))
+        with ExitStack() as hooks:
+            for layer in self.closed:
+                hooks.callback(network.blocks[layer - 1].register_forward_pre_hook(hook, with_kwargs=True).remove)
+            return super().forward(network, batch, parts)
+
+
 def embed_halves(
     encoder: Encoder,
     sentences: Iterable[Sequence[str]],
@@ -50,8 +83,9 @@ def embed_halves(
 ) -> np.ndarray:
     """As `Encoder.embed`, for sentences whose second halves start at the words `cuts`.
 
-    `separator` puts the separator token at the cut and makes the rest a second segment. In each of the layers
-    `blocked` (1 is the first block) no attention crosses the cut, not even by way of [CLS] or [SEP].
+    `separator` puts the separator token (for GPT-2, the end of text) at the cut and makes the rest a second segment.
+    In each of the layers `blocked` (1 is the first block) no attention crosses the cut, not even by way of
+    [CLS] or [SEP].
     """
     words, wanted = as_word_lists(sentences), check_layers(layers, encoder.n_layers)
     closed = sorted({int(layer) for layer in blocked})
@@ -61,27 +95,9 @@ def embed_halves(
         raise ValueError(f"There are {len(words)} sentences but {len(cuts)} cuts.")
     owners, spans = target_spans(words, targets)
     _, second_halves = target_spans(words, list(enumerate(cuts)))
-
-    def windows(shard: Shard) -> list[Window]:
-        made, mark = [], encoder._checkpoint.tokenizer.sep_token_id
-        if separator and mark is None:
-            raise ValueError(f"{encoder.name} has no separator token.")
-        for window in encoder._windows(shard, spare=int(separator)):
-            for cut in np.unique(window.spans[:, 1, 0]).tolist():
-                rows = window.spans[:, 1, 0] == cut
-                ids, pieces = window.ids, window.spans[rows]
-                if separator:
-                    ids, pieces = [*ids[:cut], mark, *ids[cut:]], pieces + (pieces[..., :1] >= cut)
-                made.append(Window(ids, pieces, window.rows[rows], cut + 1 if separator else None))
-        return made
-
-    def forward(batch: list[Window], missing: list[int]) -> dict[int, np.ndarray]:
-        network = encoder._network
-        hook = partial(_restrict, _allowed(network, batch))
-        with ExitStack() as hooks:
-            for layer in closed:
-                hooks.callback(network.blocks[layer - 1].register_forward_pre_hook(hook, with_kwargs=True).remove)
-            return network.vectors(batch, missing, "mean")
-
+    tokenizer = encoder._checkpoint.tokenizer if separator else None
+    mark = None if tokenizer is None else tokenizer.sep_token_id or tokenizer.eos_token_id
+    if separator and mark is None:
+        raise ValueError(f"{encoder.name} has no separator token.")
     shards = make_shards(words, owners, np.concatenate([spans, second_halves[owners]], axis=1))
-    return encoder._run(shards, ["halves", separator, closed], wanted, encoder.dim, forward, windows)
+    return encoder._run(_Halves(mark=mark, closed=tuple(closed)), shards, wanted)

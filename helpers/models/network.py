@@ -11,7 +11,7 @@ from torch import nn
 
 from helpers.models.alignment import Aligner
 from helpers.models.batching import Window
-from helpers.models.hardware import pack_linear_layers
+from helpers.models.hardware import CPU_BUDGET, GPU_BUDGET, pack_linear_layers
 
 
 class _Finished(Exception):
@@ -27,7 +27,7 @@ class Network:
             weight.data = weight.data.to(dtype)
         self.device, self.dtype = device, dtype
         self.model.config.use_cache = False
-        self.budget = 1536 if device.type == "cpu" else 16_384
+        self.budget = CPU_BUDGET if device.type == "cpu" else GPU_BUDGET
         self.depth: int = model.config.num_hidden_layers
         stacks = [part for part in model.modules() if isinstance(part, nn.ModuleList) and len(part) == self.depth]
         if not stacks:
@@ -52,8 +52,9 @@ class Network:
         return {name: torch.as_tensor(array, device=self.device).long() for name, array in inputs.items()}
 
     def _rounded(self, values: torch.Tensor) -> np.ndarray:
-        # Back to the working precision, which the cache then stores without waste.
-        return values.to(self.dtype).float().cpu().numpy()
+        # In the working precision, as the cache stores it. NumPy has no bfloat16, so that travels as its bits.
+        values = values.to(self.dtype).cpu()
+        return (values.view(torch.uint16) if self.dtype == torch.bfloat16 else values).numpy()
 
     @torch.inference_mode()
     def vectors(self, batch: Sequence[Window], layers: Sequence[int], pooling: str) -> dict[int, np.ndarray]:
@@ -102,4 +103,4 @@ class Network:
             between = (total / total.sum(1, keepdim=True)) @ weights @ total.T  # [layer * head, word, word]
             attending, attended = which.reshape(-1, 2).T
             rows.append(between[:, attending, attended].T)
-        return self._rounded(torch.cat(rows))
+        return self._rounded(torch.cat(rows).contiguous())

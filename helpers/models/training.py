@@ -7,8 +7,9 @@ import json
 import shutil
 import tempfile
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from helpers.cache import fingerprint, lock
+from helpers.devices import choose_device, in_parts, mean_gradient
 from helpers.models.checkpoints import Checkpoint, quiet_transformers
-from helpers.models.hardware import choose_device, choose_precision
+from helpers.models.hardware import choose_precision
 from helpers.paths import cache_dir
 from helpers.progress import progress
 
@@ -41,8 +43,8 @@ class Training:
         return self.checkpoints[max(self.checkpoints)]
 
 
-def _forward(step: Step, model: Any, examples: Examples, rows: np.ndarray) -> dict[str, torch.Tensor]:
-    device = model.device
+def _forward(step: Step, model: Any, examples: Examples, rows: np.ndarray, part: slice) -> dict[str, torch.Tensor]:
+    device, rows = model.device, rows[part]
     length = examples["attention_mask"][rows].sum(axis=1).max()
     arrays = {name: array[rows, :length] if array.ndim == 2 else array[rows] for name, array in examples.items()}
     batch = {name: torch.as_tensor(array, device=device).long() for name, array in arrays.items()}
@@ -58,10 +60,24 @@ def evaluate(model: Any, examples: Examples, step: Step, *, batch_size: int = 32
     model.eval().to(choose_device())
     try:
         batches = np.split(order, range(batch_size, len(order), batch_size))
-        parts = [_forward(step, model, examples, rows) for rows in progress(batches, "Scoring")]
+        parts = []
+        for rows in progress(batches, "Scoring"):
+            parts += in_parts(partial(_forward, step, model, examples, rows), len(rows))
     finally:
         model.train(was_training).to(device)
     return {name: torch.cat([p[name] for p in parts]).float().cpu().numpy()[np.argsort(order)] for name in parts[0]}
+
+
+def _backward(step: Step, model: Any, examples: Examples, rows: np.ndarray, optimiser: Any) -> dict[str, float]:
+    names: list[str] = []
+
+    def losses(part: slice) -> Iterable[torch.Tensor]:
+        found = _forward(step, model, examples, rows, part)
+        names[:] = found
+        return found.values()
+
+    values = mean_gradient(optimiser, losses, len(rows))
+    return dict(zip(names, values.tolist(), strict=True))
 
 
 def _plan(lengths: np.ndarray, steps: int, batch_size: int, seed: int) -> list[np.ndarray]:
@@ -155,13 +171,11 @@ def train(
         plan = _plan(examples["attention_mask"].sum(axis=1), steps, batch_size, seed)
         for done in progress(range(len(losses) + 1, steps + 1), "Training", initial=len(losses), total=steps):
             torch.manual_seed(seed * 1_000_003 + done)  # so a resumed run drops out the same units
-            parts = _forward(step, model, examples, plan[done - 1])
-            optimiser.zero_grad()
-            torch.stack(list(parts.values())).sum().backward()
+            losses.append(_backward(step, model, examples, plan[done - 1], optimiser))
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimiser.step()
             schedule.step()
-            losses.append({name: value.item() for name, value in parts.items()})
+
             if done in kept or done % -(-steps // 10) == 0:
                 _save(root / f"step-{done}", model, tokenizer, optimiser if done < steps else None, losses)
                 _prune(root, root / f"step-{done}", set(result.values()))

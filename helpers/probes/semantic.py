@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 
+from helpers.devices import choose_device, in_parts
 from helpers.probes.base import LinearProbe, check_vectors
 from helpers.progress import progress
 
@@ -92,12 +93,18 @@ class SemanticProbe(LinearProbe):
         inputs = check_vectors(vectors, len(senses))
         triples = _Triples(senses, items)
         rng = np.random.default_rng(self.seed)
-        dim = inputs.shape[1]
-        matrix = torch.tensor(rng.normal(0, dim**-0.5, (dim, self.rank)), dtype=torch.float32, requires_grad=True)
+        start = rng.normal(0, inputs.shape[1] ** -0.5, (inputs.shape[1], self.rank))
+        matrix = torch.tensor(start, dtype=torch.float32, device=choose_device(), requires_grad=True)
 
         def cosines(count: int) -> torch.Tensor:  # [2, pair]
-            points = torch.nn.functional.normalize(torch.from_numpy(inputs[triples.draw(count, rng)]) @ matrix, dim=-1)
-            return (points[:1] * points[1:]).sum(-1)
+            rows = triples.draw(count, rng)
+
+            def work(part: slice) -> torch.Tensor:
+                drawn = torch.from_numpy(inputs[rows[:, part]]).to(matrix.device)
+                points = torch.nn.functional.normalize(drawn @ matrix, dim=-1)
+                return (points[:1] * points[1:]).sum(-1)
+
+            return torch.cat(in_parts(work, count), dim=1)
 
         before = cosines(10_000).detach().mean(1)
         optimiser = torch.optim.Adam([matrix], self.learning_rate, fused=True)
@@ -107,7 +114,7 @@ class SemanticProbe(LinearProbe):
             clamped_loss(cosines(self.batch_size), before, self.clamp, self.reading).backward()
             optimiser.step()
             schedule.step()
-        self.matrix_ = matrix.detach().numpy()  # [dim, rank]
+        self.matrix_ = matrix.detach().cpu().numpy()  # [dim, rank]
         # [before or after, same or different]
-        self.cosines_ = torch.stack([before, cosines(10_000).detach().mean(1)]).numpy()
+        self.cosines_ = torch.stack([before, cosines(10_000).detach().mean(1)]).cpu().numpy()
         return self

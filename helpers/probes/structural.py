@@ -2,18 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from helpers.devices import choose_device, in_parts, mean_gradient
 from helpers.geometry.trees import tree_depths, tree_distances
 from helpers.probes.base import LinearProbe, check_vectors
 from helpers.progress import progress
 
 type Heads = Sequence[Sequence[int]]
-# Vectors [sentence, word, dim]; then the truth and each entry's share of the loss, [sentence, word(, word)].
+# Vectors [sentence, word, dim]; then the truth and each entry's share of its sentence's loss, [sentence, word(, word)].
 type _Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
 
 
@@ -31,6 +33,17 @@ def by_sentence(vectors: ArrayLike, sentences: Sequence[Sequence[object]]) -> li
     """All the words' vectors [word, dim], cut into one array for each sentence."""
     lengths = [len(sentence) for sentence in sentences]
     return np.split(check_vectors(vectors, sum(lengths)), np.cumsum(lengths)[:-1])
+
+
+def _units(vectors: np.ndarray, *, centred: bool) -> np.ndarray:
+    """A factor [dim, 1] that brings each dimension to about 1 in size, so that one learning rate suits every model.
+
+    One factor for all would not do: a few dimensions of GPT-2 and ModernBERT are hundreds of times the rest.
+    """
+    sizes = np.sqrt(np.mean(np.square(vectors - centred * vectors.mean(axis=0), dtype=float), axis=0))
+    if not sizes.any():
+        raise ValueError("The vectors are all the same.")
+    return 1 / sizes.clip(min=np.median(sizes[sizes > 0]) / 4)[:, None].astype(np.float32)
 
 
 class StructuralProbe(LinearProbe):
@@ -71,17 +84,23 @@ class StructuralProbe(LinearProbe):
             truth, weight = np.zeros((2, len(chosen), *truths[-1].shape), np.float32)
             for row, values in enumerate(truths):
                 place = (row, *map(slice, values.shape))
-                truth[place], weight[place] = values, 1 / values.size / len(chosen)
+                truth[place], weight[place] = values, 1 / values.size
             batches.append((inputs, torch.from_numpy(truth), torch.from_numpy(weight)))
         return batches
 
-    def _loss(self, matrix: torch.Tensor, batch: _Batch) -> torch.Tensor:
-        inputs, truth, weight = batch
-        points = inputs @ matrix  # [sentence, word, rank]
+    def _loss(self, unit: torch.Tensor, matrix: torch.Tensor, batch: _Batch, part: slice) -> list[torch.Tensor]:
+        inputs, truth, weight = (tensor[part].to(matrix.device) for tensor in batch)
+        points = inputs @ (unit * matrix)  # [sentence, word, rank]
         predicted = points.square().sum(-1)
         if self.task == "distance":
             predicted = predicted[:, :, None] + predicted[:, None, :] - 2 * points @ points.mT
-        return ((predicted - truth).abs() * weight).sum()
+        return [((predicted - truth).abs() * weight).sum() / len(inputs)]
+
+    def _total(self, unit: torch.Tensor, matrix: torch.Tensor, batch: _Batch) -> float:
+        def work(part: slice) -> float:
+            return float(self._loss(unit, matrix, batch, part)[0]) * (part.stop - part.start)
+
+        return sum(in_parts(work, len(batch[0])))
 
     def fit(self, vectors: ArrayLike, heads: Heads, *, dev: tuple[ArrayLike, Heads] | None = None) -> Self:
         """`vectors` [word, dim] hold every word of the sentences in turn; `heads` has a list for each sentence."""
@@ -91,12 +110,12 @@ class StructuralProbe(LinearProbe):
         batches = self._batches(vectors, heads)
         dev_batches = self._batches(*dev) if dev else []
         dim = batches[0][0].shape[-1]
-        # In units of the vectors' length, so that one learning rate suits every model and layer.
+        device = choose_device()
         sample = np.asarray(vectors)[:: max(len(batches) // 10, 1)]
-        unit = 1 / float(np.sqrt(np.mean(np.square(sample, dtype=float))))
+        unit = torch.tensor(_units(sample, centred=self.task == "distance"), device=device)
         rng = np.random.default_rng(self.seed)
         start = rng.normal(scale=(dim * self.rank) ** -0.5, size=(dim, self.rank))
-        matrix = torch.tensor(start, dtype=torch.float32, requires_grad=True)
+        matrix = torch.tensor(start, dtype=torch.float32, device=device, requires_grad=True)
         optimiser = torch.optim.Adam([matrix], fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(
             optimiser, self.learning_rate, total_steps=max(self.epochs * len(batches), 10), pct_start=0.2
@@ -104,17 +123,15 @@ class StructuralProbe(LinearProbe):
         losses: list[float] = []
         for epoch in progress(range(self.epochs), "Structural probe"):
             for index in rng.permutation(len(batches)):
-                optimiser.zero_grad()
-                self._loss(unit * matrix, batches[index]).backward()
+                mean_gradient(optimiser, partial(self._loss, unit, matrix, batches[index]), len(batches[index][0]))
                 optimiser.step()
                 schedule.step()
-            current = unit * matrix.detach()
             if dev_batches:
-                total = sum(float(self._loss(current, batch)) * len(batch[0]) for batch in dev_batches)
+                total = sum(self._total(unit, matrix.detach(), batch) for batch in dev_batches)
                 losses.append(total / sum(len(batch[0]) for batch in dev_batches))
             best = int(np.argmin(losses)) if losses else epoch
             if best == epoch:
-                self.matrix_ = current.numpy()  # [dim, rank]
+                self.matrix_ = (unit * matrix).detach().cpu().numpy()  # [dim, rank]
             # While the rate is still high, a flat dev loss is noise and no reason to stop.
             elif epoch - max(best, self.epochs // 2) >= self.patience:
                 break

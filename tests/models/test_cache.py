@@ -6,9 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import Encoder
-from helpers.cache import read_shard, write_shard
-from helpers.models import batching, results
+from helpers import Encoder, StructuralProbe
+from helpers.models import batching, embed_halves, results
 from helpers.models.network import Network
 
 SENTENCES = [["sentence", "number", *["very"] * n, str(n)] for n in range(12)]
@@ -122,7 +121,25 @@ def test_a_large_result_is_a_read_only_map(encoder, monkeypatch):
     assert np.array_equal(found, expected)
 
 
-@pytest.mark.parametrize("values", [[[2.0**100, -131072.0]], [[70000.123, 1e-30]]])
-def test_shards_hold_values_beyond_float16(tmp_path, values):
-    write_shard(tmp_path / "shard", np.float32(values))
-    assert np.array_equal(read_shard(tmp_path / "shard", 1), np.float32(values))
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_activations_beyond_float16_are_stored_whole(plain, precision):
+    model = copy.deepcopy(plain[0])
+    model.encoder.layer[-1].output.LayerNorm.bias[0] = 2.0**20
+    for _ in range(2):
+        found = Encoder.from_model(model, plain[1], precision=precision).embed(SENTENCES, layers=[2])
+        np.testing.assert_allclose(found[0, :, 0], 2.0**20, rtol=1e-4)
+
+
+def test_a_cache_and_a_probe_stored_by_the_first_release_still_open(tiny, inputs, encoder, tmp_path):
+    stored, words = shutil.copytree(inputs / "format-1", tmp_path / "stored"), [["Cells", "die"], ["A", "die"]]
+    for precision, tolerance in [("float32", 1e-4), ("bfloat16", 0.2)]:
+        old = Encoder(tiny, precision=precision, cache=stored)
+        for call in (
+            lambda each: each.embed(words, layers=[2]),
+            lambda each: each.attention(words, pairs=[(0, 0, 1)]),
+            lambda each: embed_halves(each, words, [1, 1], targets=[(0, 0)], layers=[2], separator=True, blocked=[1]),
+        ):
+            np.testing.assert_allclose(call(old), call(encoder), atol=tolerance)
+        assert "_network" not in vars(old)
+    probe = StructuralProbe.load(stored / "probe.npz")
+    assert np.array_equal(probe.transform(np.eye(3)), np.load(stored / "probe.npz")["matrix_"])

@@ -71,3 +71,12 @@ def test_two_roots_are_left_out_with_a_count(rng):
     assert with_both.matrix_.shape == (4, 2)
     with pytest.raises(ValueError, match="5 vectors, but the labels are for 3"):
         StructuralProbe().fit(vectors, [[0, 1, 1]])
+
+
+def test_outsized_dimensions_do_not_drown_the_rest(rng):
+    heads = [[0, *(int(rng.integers(1, word + 1)) for word in range(1, 8))] for _ in range(200)]
+    trees = np.concatenate([canonical_embedding(tree) for tree in heads])
+    vectors = np.hstack([trees, rng.normal(500, 1000, (len(trees), 2))])
+    probe = StructuralProbe(rank=7, learning_rate=3e-2).fit(vectors, heads)
+    sentences = [ParsedSentence(["w"] * 8, tree, ["dep"] * 8, ["X"] * 8, "") for tree in heads]
+    assert uuas(probe.transform(vectors), sentences).value > 99

@@ -1,0 +1,27 @@
+"""Handing shards to the workers of a Dask cluster, which write them to the shared cache."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+
+def run_jobs(scheduler: Any, work: Callable[..., None], jobs: Sequence[tuple]) -> Iterator[None]:
+    """Run `work(*job)` for each job, and yield as each ends. Dask gives a dead worker's jobs to the others."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise ImportError("A scheduler needs Dask: pip install 'bert-geometry[cluster]'.") from None
+    with ExitStack() as stack:
+        client = scheduler
+        if isinstance(scheduler, str):
+            try:
+                client = stack.enter_context(Client(scheduler, set_as_default=False))
+            except OSError:
+                raise OSError(f"No Dask scheduler answers at {scheduler}.") from None
+        futures = [client.submit(work, *job, pure=False) for job in jobs]
+        stack.callback(client.cancel, futures)
+        try:
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+        except KilledWorker:
+            raise OSError("Several workers died on the same shard. Give each more memory, and run again.") from None

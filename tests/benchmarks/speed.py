@@ -1,0 +1,153 @@
+"""The encoder against the alternatives, on the same SemCor sentences. Run it alone: `make benchmark`."""
+
+import os
+import platform
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from helpers import Encoder
+from helpers.corpora import read_semcor
+from helpers.corpora.sources import installed
+from helpers.models.hardware import CPU_BUDGET, DTYPES, PackedLinear, choose_precision, packing_pays
+from helpers.profiles import DEFAULT_MODEL
+
+OUT = Path(__file__).parents[2] / "outputs" / "benchmark"
+SENTENCES, ROUNDS = 300, 3
+BASELINE = "one sentence at a time, float32"
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def spread(corpus, count):
+    return [corpus.sentences[index] for index in np.linspace(0, len(corpus.sentences) - 1, count).astype(int)]
+
+
+def bare_products(precision, pieces):
+    """Only the model's matrix products, by the faster kernel, on as many rows as there are pieces."""
+    dtype, shapes = DTYPES[precision], ([(768, 768)] * 4 + [(3072, 768), (768, 3072)]) * 12
+    weights = [torch.randn(shape, dtype=dtype) for shape in shapes]
+    packed = packing_pays(dtype)
+    layers = [PackedLinear(w, None) if packed else partial(torch.nn.functional.linear, weight=w) for w in weights]
+    inputs = {width: torch.randn(pieces, width, dtype=dtype).split(CPU_BUDGET) for width in (768, 3072)}
+
+    def run():
+        for batch in range(len(inputs[768])):
+            for layer, (_, width) in zip(layers, shapes, strict=True):
+                layer(inputs[width][batch])
+
+    return run
+
+
+def rivals(sentences):
+    """Each method as a function of no arguments, and the number of pieces that each encodes."""
+    model, tokenizer = AutoModel.from_pretrained(DEFAULT_MODEL).eval(), AutoTokenizer.from_pretrained(DEFAULT_MODEL)
+    pieces = sum(map(len, tokenizer(sentences, is_split_into_words=True)["input_ids"]))
+
+    def one(words):
+        encoded = tokenizer(words, is_split_into_words=True, return_tensors="pt")
+        return encoded, torch.cat(model(**encoded, output_hidden_states=True).hidden_states)
+
+    methods = {BASELINE: lambda: [one(words) for words in sentences]}
+    try:
+        from minicons.cwe import CWE
+    except ImportError:
+        print("minicons is not installed, so it is left out.", file=sys.stderr)
+    else:
+        theirs, queries = CWE(DEFAULT_MODEL), [[" ".join(words), (0, len(words[0]))] for words in sentences]
+        methods["minicons, batches of 32, float32"] = lambda: [
+            theirs.extract_representation(queries[start : start + 32], layer="all")
+            for start in range(0, len(queries), 32)
+        ]
+    pairs = [(i, a, b) for i, words in enumerate(sentences) for j in range(1, len(words)) for a, b in [(j, 0), (0, j)]]
+    for precision in dict.fromkeys(["float32", choose_precision("auto", torch.device("cpu"))]):
+        encoder = Encoder(precision=precision, device="cpu", cache=False)
+        found = encoder.embed(sentences[:20], pooling="first")
+        methods[f"Encoder, {precision}"] = partial(encoder.embed, sentences)
+        methods[f"Encoder, keeping only the last layer, {precision}"] = partial(encoder.embed, sentences, layers=[12])
+        methods[f"ceiling, {precision}"] = bare_products(precision, pieces)
+        methods[f"Encoder.attention, {precision}"] = partial(encoder.attention, sentences, pairs=pairs)
+        expected = [
+            hidden[:, encoded.word_to_tokens(word).start]
+            for words, (encoded, hidden) in zip(sentences, map(one, sentences[:20]), strict=False)
+            for word in range(len(words))
+        ]
+        print(f"{precision}: at most {np.abs(found - np.stack(expected, 1)).max():.0e} from transformers' vectors")
+    return methods, pieces
+
+
+def race(sentences):
+    methods, pieces = rivals(sentences)
+    rates = pd.DataFrame([{name: pieces / seconds(work) for name, work in methods.items()} for _ in range(ROUNDS)])
+    table = rates.agg(["median", "min", "max"]).T.round().astype(int).add_suffix("_pieces_per_second")
+    # Ratios are taken within a round, since a shared machine's speed drifts.
+    table["times_one_at_a_time"] = rates.div(rates[BASELINE], axis=0).median().round(2)
+    for name in rates.filter(like="Encoder"):
+        precision = name.rpartition(" ")[2]
+        table.loc[name, "share_of_ceiling"] = round((rates[name] / rates[f"ceiling, {precision}"]).median(), 2)
+        table.loc[name, "share_of_vectors"] = round((rates[name] / rates[f"Encoder, {precision}"]).median(), 2)
+    return table.rename_axis("method")
+
+
+def twice(sentences, options):
+    """Seconds for a first call and for a second by a new encoder, and the memory used beyond the result."""
+    with tempfile.TemporaryDirectory() as cache:
+        encoder, again = (Encoder(device="cpu", cache=cache) for _ in range(2))
+        encoder.embed([["Loads", "the", "weights"]])
+        first = seconds(lambda: encoder.embed(sentences, **options))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        second = np.median([seconds(lambda: again.embed(sentences, **options)) for _ in range(3)])
+        result = again.embed(sentences, **options)
+    held = 0 if isinstance(result, np.memmap) else result.nbytes / 2**20
+    return sum(map(len, sentences)), result.nbytes / 2**20, first, second, first / second, peak - held
+
+
+def scale(corpus):
+    cases = {
+        "800 sentences, every word, last layer": (800, {"layers": [12]}),
+        "8,000 sentences, every word, last layer": (8000, {"layers": [12]}),
+        "800 sentences, one word each, every layer": (800, {"targets": [(index, 0) for index in range(800)]}),
+        "800 sentences, every word, every layer": (800, {}),
+        "1,600 sentences, every word, every layer (on disk)": (1600, {}),
+    }
+    rows = {}
+    for name, (count, options) in cases.items():
+        with ProcessPoolExecutor(1, get_context("forkserver")) as fresh:  # so that each peak is its own
+            rows[name] = fresh.submit(twice, spread(corpus, count), options).result()
+    columns = ["words", "result_mb", "first_seconds", "second_seconds", "times_faster", "peak_mb_beyond_result"]
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="request"), columns).round(2)
+
+
+def hardware():
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line.partition(": ")[2] for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    processor = names[0] if names else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, {torch.get_num_threads()} threads, torch {torch.__version__}"
+
+
+if __name__ == "__main__":
+    torch.set_grad_enabled(False)
+    OUT.mkdir(parents=True, exist_ok=True)
+    semcor = read_semcor(installed("semcor"))
+    for name, measure in [("speed", lambda: race(spread(semcor, SENTENCES))), ("scale", lambda: scale(semcor))]:
+        table = measure()
+        table.assign(hardware=hardware()).to_csv(OUT / f"{name}.csv")
+        print(table.to_string(), flush=True)

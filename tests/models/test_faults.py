@@ -1,0 +1,137 @@
+"""Killed processes, full and read-only disks, and too little memory."""
+
+import errno
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from helpers import Encoder
+from helpers.cli import main
+from helpers.devices import in_parts, mean_gradient
+from helpers.models import batching, results
+from helpers.models.network import Network
+
+SENTENCES = [["sentence", "number", *["very"] * n, str(n)] for n in range(12)]
+KILLED_WHILE_WRITING = """
+import os, pathlib
+whole = pathlib.Path.write_bytes
+def write(path, data):
+    if len(list(path.parents[1].rglob("[0-9].safetensors"))) == 4:
+        whole(path, data[:100])
+        os.kill(os.getpid(), 9)
+    whole(path, data)
+pathlib.Path.write_bytes = write
+"""
+DISK_FILLS = """
+import resource
+from helpers import cache
+real, written = cache.save, []
+def save(*arguments):
+    written.append(1)
+    if len(written) == 5:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+    return real(*arguments)
+cache.save = save
+"""
+
+
+@pytest.fixture
+def cached(tiny, monkeypatch):
+    monkeypatch.setattr(batching, "SHARD_WORDS", 25)
+    return Encoder(tiny, precision="float32")
+
+
+@pytest.mark.parametrize(("fault", "message"), [(KILLED_WHILE_WRITING, ""), (DISK_FILLS, "Make room")])
+def test_a_fault_in_mid_run_loses_no_finished_shard(tiny, encoder, cached, data, fault, message):
+    code = f"{fault}\nfrom helpers import Encoder; from helpers.models import batching; batching.SHARD_WORDS = 25\n"
+    code += f"Encoder({tiny!r}, precision='float32').embed({SENTENCES!r})"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode and message in (done.stderr.splitlines() or [""])[-1]
+    finished = {file: file.stat().st_mtime_ns for file in data.rglob("[0-9].safetensors")}
+    assert len(finished) == 4
+    np.testing.assert_allclose(cached.embed(SENTENCES), encoder.embed(SENTENCES), atol=1e-4)
+    assert all(file.stat().st_mtime_ns == stamp for file, stamp in finished.items())
+    assert not list(data.rglob("*.partial*"))
+
+
+@pytest.mark.parametrize("large", [1, 2**30])
+def test_a_read_only_cache_serves_what_it_has_and_says_why_not_more(cached, monkeypatch, large):
+    expected = cached.embed(SENTENCES)
+
+    def refuse(path, *_, **__):  # permissions would not stop root
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS), str(path))
+
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    monkeypatch.setattr(results, "_writable", lambda _: False)
+    monkeypatch.setattr(results, "LARGE_BYTES", large)
+    assert np.array_equal(cached.embed(SENTENCES), expected)
+    with pytest.raises(OSError, match=r"Read-only.*BERT_GEOMETRY_DATA"):
+        cached.embed([["new"]])
+
+
+def test_large_results_are_kept_whole_and_mended(cached, data, monkeypatch):
+    expected = cached.embed(SENTENCES)
+    monkeypatch.setattr(results, "LARGE_BYTES", 1)
+    cached.embed(SENTENCES)
+    (whole,) = data.rglob("*.f32")
+    with monkeypatch.context() as patch:
+        patch.setattr(Encoder, "_fetch", None)
+        assert np.array_equal(cached.embed(SENTENCES), expected)
+    os.truncate(whole, 1000)
+    assert np.array_equal(cached.embed(SENTENCES), expected)
+    for layers in ([0], [1], [2], [2, 0]):
+        assert np.array_equal(cached.embed(SENTENCES, layers=layers), expected[layers])
+    assert not np.array_equal(cached.embed(SENTENCES[::-1], layers=[2, 0]), expected[[2, 0]])
+    assert len(list(data.rglob("*.f32"))) == results.KEPT
+
+
+def test_a_batch_that_does_not_fit_is_halved(encoder, monkeypatch):
+    expected, real, sizes = encoder.embed(SENTENCES), Network.vectors, []
+
+    def cramped(self, batch, *rest):
+        sizes.append(len(batch))
+        if len(batch) > room:
+            raise torch.OutOfMemoryError("CUDA")
+        return real(self, batch, *rest)
+
+    monkeypatch.setattr(Network, "vectors", cramped)
+    room = 4
+    np.testing.assert_allclose(encoder.embed(SENTENCES), expected, atol=1e-4)
+    assert sizes == [12, 6, 3, 3, 3, 3]
+    room = 0
+    with pytest.raises(MemoryError, match="Even one sentence"):
+        encoder.embed(SENTENCES)
+    with pytest.raises(RuntimeError, match="invalid"):
+        in_parts(lambda _: torch.ones(2).view(3), 4)
+
+
+def test_a_gradient_in_parts_is_the_whole_gradient():
+    weight, values, tries = torch.ones(1, requires_grad=True), torch.arange(7.0), []
+
+    def losses(part):
+        tries.append(part)
+        if len(tries) in (1, 3):  # the second failure comes after one part has added its gradient
+            raise RuntimeError("MPS backend out of memory")
+        return [(weight * values[part]).mean()]
+
+    assert mean_gradient(torch.optim.SGD([weight]), losses, 7).item() == pytest.approx(3)
+    assert weight.grad.item() == pytest.approx(3)
+
+
+def test_the_cache_command_lists_and_clears_by_model(tiny, cached, plain, tmp_path, data, capsys):
+    for part in plain:
+        part.save_pretrained(tmp_path / "mine")
+    for each in (cached, Encoder(tmp_path / "mine")):
+        each.embed(SENTENCES)
+    assert main(["cache"]) == 0
+    assert "google-bert_uncased_L-2_H-128_A-2" in capsys.readouterr().out
+    assert main(["cache", "--clear", ".."]) == main(["cache", "--clear", "google/bert"]) == 1
+    assert main(["cache", "--clear", tiny]) == 0
+    assert [folder.name[:5] for folder in (data / "cache/activations").iterdir()] == ["local"]
+    assert main(["cache", "--clear", str(tmp_path / "mine")]) == 0
+    assert not list(data.rglob("*.safetensors")) and (tmp_path / "mine/model.safetensors").exists()
