@@ -8,10 +8,10 @@ export PATH := $(ENV)/bin:$(PATH)
 export PYTHONNOUSERSITE := 1
 
 .DEFAULT_GOAL := help
-.PHONY: help env figures lab test lint
+.PHONY: help env figures report lab test lint benchmark
 
 help: ## list these targets
-	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' Makefile
+	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' Makefile
 
 env: $(STAMP) ## build the environment in .conda/ (other targets do so when they need to)
 
@@ -26,10 +26,13 @@ $(STAMP): environment.yml pyproject.toml
 	$(BIN)/python -m pip install --quiet --no-index --no-deps --no-build-isolation --root-user-action=ignore -e .
 	@touch $@
 
-figures: $(STAMP) ## run the notebooks: [PROFILE=paper] [MODEL=name] [ONLY=02,06] [FORCE=1]
+figures: $(STAMP) ## run the notebooks: [PROFILE=paper] [MODEL=name] [ONLY=02,06] [FORCE=1] [SCHEDULER=address]
 	@$(BIN)/bert-geometry figures --profile "$$PROFILE" $(if $(MODEL),--model "$$MODEL") \
-	  $(if $(ONLY),--only "$$ONLY") $(if $(filter-out 0,$(FORCE)),--force)
-figures: export PROFILE := $(PROFILE)
+	  $(if $(ONLY),--only "$$ONLY") $(if $(filter-out 0,$(FORCE)),--force) $(if $(SCHEDULER),--scheduler "$$SCHEDULER")
+report: $(STAMP) ## build a site from the executed notebooks: [PROFILE=paper] [MODEL=name]
+	@$(BIN)/bert-geometry report --profile "$$PROFILE" $(if $(MODEL),--model "$$MODEL")
+
+figures report: export PROFILE := $(PROFILE)
 
 lab: $(STAMP) ## open the notebooks in JupyterLab
 	$(BIN)/jupyter lab notebooks
@@ -37,7 +40,14 @@ lab: $(STAMP) ## open the notebooks in JupyterLab
 test: $(STAMP) ## run the tests
 	$(BIN)/pytest
 
-lint: $(STAMP) ## check style and types
+lint: $(STAMP) ## check style, types, the direction of imports and the workflow
 	$(BIN)/ruff check helpers tests notebooks
 	$(BIN)/ruff format --check helpers tests notebooks
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/actionlint .github/workflows/ci.yml
+
+benchmark: $(STAMP) ## time the encoder against the alternatives (installs minicons); run it alone
+	$(BIN)/python -m pip install --quiet --no-build-isolation --root-user-action=ignore -e '.[benchmark]'
+	$(BIN)/python tests/benchmarks/speed.py
+	$(BIN)/python tests/benchmarks/precision.py

@@ -2,15 +2,22 @@
 
 import argparse
 import ast
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from helpers.cache import slug
-from helpers.paths import workspace
+from helpers.inventory import cache_entries, clear, megabytes
+from helpers.paths import SCHEDULER_VARIABLE, cache_dir, workspace
 from helpers.profiles import DEFAULT_MODEL, PROFILES
 from helpers.report.runner import NotebookError, find_notebooks, run_notebooks
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -26,6 +33,12 @@ def _setting(text: str) -> tuple[str, Any]:
 def _figures(options: argparse.Namespace) -> None:
     notebooks = find_notebooks(options.only.replace(",", " ").split())
     settings = dict(options.set)
+    if options.scheduler:
+        os.environ[SCHEDULER_VARIABLE] = options.scheduler
+    if options.model != DEFAULT_MODEL:
+        from helpers.models import Encoder
+
+        Encoder(options.model).n_layers  # noqa: B018  (a model that cannot be used is refused before anything runs)
     run_notebooks(notebooks, profile=options.profile, model=options.model, settings=settings, force=options.force)
 
 
@@ -51,8 +64,39 @@ def _atlas(options: argparse.Namespace) -> None:
     print(f"Mapped {len(uses):,} sentences: {page}")
 
 
+def _report(options: argparse.Namespace) -> None:
+    from helpers.report.site import build_site
+
+    print(f"The report: {build_site(options.profile, options.model)}")
+
+
+def _data(options: argparse.Namespace) -> None:
+    from helpers.corpora.penn import find_java
+    from helpers.corpora.sources import DOWNLOADS, NLTK_CORPORA, downloaded, install
+
+    for name in NLTK_CORPORA:
+        print(f"{name}: {install(name)}", flush=True)
+    for name in DOWNLOADS if options.profile == "paper" else ():
+        print(f"{name}: {downloaded(name)}", flush=True)
+    print(f"Java: {find_java()}")
+
+
+def _cache(options: argparse.Namespace) -> None:
+    if options.clear is None:
+        sizes = {name: megabytes(folders) for name, folders in cache_entries().items()}
+        for name, size in [*sizes.items(), (f"in all, under {cache_dir()}", sum(sizes.values()))]:
+            print(f"{size:10,.1f} MB  {name}")
+        return
+    identity = None
+    if (Path(options.clear).expanduser() / "config.json").is_file():
+        from helpers.models import Encoder
+
+        identity = Encoder(options.clear).revision
+    print(f"Freed {clear(options.clear, identity):,.1f} MB.")
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="bert-geometry", description="Explore the geometry of BERT.")
+    parser = _Parser(prog="bert-geometry", description="Explore the geometry of BERT.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     figures = commands.add_parser("figures", help="run the notebooks and write outputs/", allow_abbrev=False)
@@ -63,7 +107,22 @@ def _parser() -> argparse.ArgumentParser:
     figures.add_argument(
         "--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help="a notebook parameter"
     )
+    figures.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers do the encoding")
     figures.set_defaults(command=_figures)
+
+    report = commands.add_parser("report", help="build a site from the executed notebooks", allow_abbrev=False)
+    report.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
+    report.add_argument("--model", default=DEFAULT_MODEL, help="the model that the notebooks were run with")
+    report.set_defaults(command=_report)
+
+    data = commands.add_parser("data", help="fetch the corpora that are missing", allow_abbrev=False)
+    data.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
+
+    data.set_defaults(command=_data)
+
+    cache = commands.add_parser("cache", help="list the cache's sizes, or clear a part", allow_abbrev=False)
+    cache.add_argument("--clear", metavar="NAME", help="a model's hub name or folder, or any name in the list")
+    cache.set_defaults(command=_cache)
 
     atlas = commands.add_parser("atlas", help="map a word's meanings, as one HTML page", allow_abbrev=False)
     atlas.add_argument("word", metavar="WORD", help="a word, or a phrase in quotes")
@@ -86,7 +145,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         options.command(options)
-    except (NotebookError, OSError, ValueError) as error:
+    except (NotebookError, ImportError, MemoryError, OSError, ValueError) as error:
         print("bert-geometry:", " ".join(str(error).split()), file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import matplotlib
@@ -62,3 +64,24 @@ def plain(tiny):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    driver, binary = shutil.which("chromedriver"), shutil.which("chromium") or shutil.which("chromium-browser")
+    if not driver or not binary:
+        pytest.skip("needs Chromium and chromedriver on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = binary
+    flags = [
+        "--headless",
+        "--window-size=1300,850",
+        "--disable-background-networking",
+        "--force-prefers-reduced-motion",
+    ]
+    for flag in flags + ["--disable-dev-shm-usage"] + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,7 +57,9 @@ def _contexts(uses: pd.DataFrame) -> list[tuple[list[str], int, int]]:
     """Each use's words, and the range of its keyword among them."""
     contexts = []
     for text, start, stop in zip(uses.sentence, uses.start, uses.stop, strict=True):
-        spans = word_spans(text)
+        # A keyword inside a longer run of letters, as in Thai, is cut out of it.
+        cuts = [(a, *(c for c in (start, stop) if a < c < b), b) for a, b in word_spans(text)]
+        spans = [span for edges in cuts for span in pairwise(edges)]
         first, last = bisect_right(spans, start, key=lambda s: s[1]), bisect_left(spans, stop, key=lambda s: s[0])
         low = max(first - CONTEXT_WORDS, 0)
         contexts.append(([text[a:b] for a, b in spans[low : last + CONTEXT_WORDS]], first - low, last - low))

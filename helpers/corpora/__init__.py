@@ -5,6 +5,7 @@ from helpers.corpora.index import SentenceIndex
 from helpers.corpora.joins import join_sentences, sense_pairs
 from helpers.corpora.pairs import load_pairs
 from helpers.corpora.schemes import demote_prepositions, prepositions, promote_prepositions
+from helpers.corpora.sense_tables import read_sense_table
 from helpers.corpora.senses import SenseCorpus, read_raganato, read_semcor, read_sense_keys
 from helpers.corpora.text import read_text
 from helpers.corpora.treebanks import read_treebank
@@ -26,6 +27,7 @@ __all__ = [
     "read_raganato",
     "read_semcor",
     "read_sense_keys",
+    "read_sense_table",
     "read_text",
     "read_treebank",
     "sense_pairs",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import batched, groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from helpers.corpora.treebanks import read_treebank
 from helpers.corpora.wordnet import WordNet
 from helpers.profiles import Profile
 from helpers.sentences import ParsedSentence
+
+_UDT = {"de": "German", "es": "Spanish", "fr": "French", "id": "Indonesian", "it": "Italian", "ja": "Japanese"}
+_UDT |= {"ko": "Korean", "pt-br": "Portuguese", "sv": "Swedish"}
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,12 @@ def _spread[T](items: list[T], count: int) -> list[T]:
     return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
 
 
-def _split_own(path: Path) -> list[list[ParsedSentence]]:
-    """A user's treebank: the standard Wall Street Journal sections if they are there, or else 80/10/10."""
-    sentences = read_treebank(path)
+def _split_own(path: Path, **options: Any) -> list[list[ParsedSentence]]:
+    """A user's treebank: its train, dev and test files, or the Wall Street Journal's sections, or else 80/10/10."""
+    named = [sorted(path.expanduser().glob(f"*{part}.conll*")) for part in ("train", "dev", "test")]
+    if all(len(files) == 1 for files in named):
+        return [read_treebank(file, **options) for (file,) in named]
+    sentences = read_treebank(path, **options)
     found = [re.search(r"wsj_(\d\d)\d\d$", sentence.document, re.IGNORECASE) for sentence in sentences]
     sections = [int(match[1]) if match else -1 for match in found]
     if {2, 22, 23} <= set(sections):
@@ -67,8 +74,13 @@ def _split_own(path: Path) -> list[list[ParsedSentence]]:
     return [[s for s in sentences if order[s.document] % 10 in part] for part in (range(8), [8], [9])]
 
 
-def load_treebank(name: str | Path, profile: Profile) -> Treebank:
-    """The Penn Treebank sample ("ptb"), the English Web Treebank ("ewt"), or a path to one of your own."""
+def load_treebank(
+    name: str | Path, profile: Profile, *, encoding: str | None = None, skip_malformed: bool = False
+) -> Treebank:
+    """The Penn Treebank sample ("ptb"), the English Web Treebank ("ewt"), or a path to one of your own.
+
+    "udt:de" and the like name a language of the Universal Dependency Treebank 2.0.
+    """
     if name == "ptb":
         title, sentences = "Penn Treebank sample", read_treebank(installed("treebank/combined"))
         files = (range(1, 140), range(140, 160), range(160, 200))
@@ -76,8 +88,13 @@ def load_treebank(name: str | Path, profile: Profile) -> Treebank:
     elif name == "ewt":
         title, folder = "UD English-EWT", downloaded("ewt")
         parts = [read_treebank(folder / f"en_ewt-ud-{part}.conllu") for part in ("train", "dev", "test")]
+    elif (language := str(name).removeprefix("udt:")) != str(name):
+        if language not in _UDT:
+            raise ValueError(f"There is no treebank {name!r}. The languages are {', '.join(_UDT)}.")
+        title = f"{_UDT[language]} treebank"
+        parts = _split_own(installed(f"universal_treebanks_v20/std/{language}"))
     else:
-        title, parts = Path(name).name, _split_own(Path(name))
+        title, parts = Path(name).name, _split_own(Path(name), encoding=encoding, skip_malformed=skip_malformed)
     if profile.treebank_sentences:
         share = profile.treebank_sentences / sum(map(len, parts))
         parts = [_spread(part, max(round(share * len(part)), 1)) for part in parts]

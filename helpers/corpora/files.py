@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 MAX_LINE = 10_000_000  # characters
+MAX_WORDS = 5000  # in a parsed or labelled sentence
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open}
 _BOMS = {
@@ -87,7 +89,7 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     except UnicodeError:
         raise ValueError(f"{path} is not valid {encoding}. Name its encoding with encoding=.") from None
     except LookupError:
-        raise ValueError(f"There is no encoding called {encoding!r}.") from None
+        raise ValueError(f"There is no encoding called {encoding!r} in which to read {path}.") from None
     except (EOFError, zlib.error, OSError) as error:
         if getattr(error, "errno", None):  # the system's own errors already name the file
             raise
@@ -96,7 +98,11 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
 
 def read_xml(path: Path) -> Element:
     try:
-        return ElementTree.parse(path).getroot()
+        # Through read_lines, since an editor that changes a file's encoding leaves its declaration as it was.
+        with _open(path) as file:
+            declared = re.match(rb"<\?xml[^>]*encoding=[\"']((?!utf)[\w-]+)", file.read(200), re.IGNORECASE)
+        encoding = declared[1].decode() if declared else None
+        return ElementTree.fromstring("\n".join(read_lines(path, encoding)))
     except DefusedXmlException:
         raise ValueError(f"{path} declares XML entities, which are never expanded.") from None
     except ParseError as error:

@@ -16,7 +16,7 @@ from helpers.cache import atomic, fingerprint, lock
 from helpers.corpora.text import read_sentences, text_files
 from helpers.paths import cache_dir
 from helpers.progress import progress
-from helpers.sentences import UNSPACED, word_spans
+from helpers.sentences import RUN_ON, UNSPACED, find_word, fold
 
 INDEX_FORMAT = 1
 
@@ -33,23 +33,11 @@ _SEARCH = """
 SELECT sentences.text, label FROM words JOIN sentences ON id = words.rowid
 WHERE words MATCH ? AND words.rowid >= ? AND words.rowid < ? ORDER BY words.rowid
 """
-
-
-def _fold(text: str) -> str:
-    return text.casefold().replace("’", "'")
+_SCAN = "SELECT text, label FROM sentences WHERE instr(text, ?) AND id >= ? AND id < ? ORDER BY id"
 
 
 def _searchable(text: str) -> str:
-    return re.sub(f"[{UNSPACED}]", r" \g<0> ", _fold(text))
-
-
-def _locate(wanted: list[str], sentence: str) -> tuple[int, int] | None:
-    spans = word_spans(sentence)
-    words = [_fold(sentence[start:stop]) for start, stop in spans]
-    for index, word in enumerate(words):
-        if word == wanted[0] and words[index : index + len(wanted)] == wanted:
-            return spans[index][0], spans[index + len(wanted) - 1][1]
-    return None
+    return re.sub(f"[{UNSPACED}]", r" \g<0> ", fold(text))
 
 
 class SentenceIndex:
@@ -76,7 +64,7 @@ class SentenceIndex:
     def _build(self, files: list[Path], path: Path) -> None:
         sentences = read_sentences(progress(files, f"Indexing {self.name}", unit="file"), *self._options)
         rows = (
-            (hashlib.blake2b(_fold(text).encode(errors="replace"), digest_size=12).digest(), text, label)
+            (hashlib.blake2b(fold(text).encode(errors="replace"), digest_size=12).digest(), text, label)
             for text, label, _ in sentences
         )
         with atomic(path) as scratch, closing(sqlite3.connect(scratch)) as database:
@@ -99,16 +87,16 @@ class SentenceIndex:
         return path
 
     def _sample(self, path: Path, query: str, limit: int, seed: int) -> list[tuple[str, int, int, str]]:
-        wanted = [_fold(query[start:stop]) for start, stop in word_spans(query)]
         phrase = '"' + _searchable(query).replace('"', '""') + '"'  # one quoted string, so never an operator
+        statement, phrase = (_SCAN, query) if re.search(f"[{RUN_ON}]", query) else (_SEARCH, phrase)
         with closing(sqlite3.connect(path)) as database:
             end = (database.execute("SELECT max(id) FROM sentences").fetchone()[0] or 0) + 1
             start = int(np.random.default_rng(seed).integers(end))
             runs: Iterator[sqlite3.Cursor] = (
-                database.execute(_SEARCH, (phrase, *run)) for run in [(start, end), (0, start)]
+                database.execute(statement, (phrase, *run)) for run in [(start, end), (0, start)]
             )
             found = (
-                (text, *span, label) for text, label in chain.from_iterable(runs) if (span := _locate(wanted, text))
+                (text, *span, label) for text, label in chain.from_iterable(runs) for span in find_word(query, text)[:1]
             )
             return list(islice(found, limit))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from helpers.cache import atomic, fingerprint, lock
-from helpers.corpora.files import read_lines
+from helpers.corpora.files import MAX_WORDS, read_lines
 from helpers.corpora.sources import installed
 from helpers.paths import cache_dir
 
@@ -29,7 +29,7 @@ def unescape(word: str) -> str:
 
 def _trees(path: Path, encoding: str | None) -> Iterator[str]:
     """Each tree on one line. The converter skips faults silently, so they are caught here."""
-    depth, tokens, first_line = 0, list[str](), 0
+    depth, tokens, first_line, words = 0, list[str](), 0, 0
     for number, line in enumerate(read_lines(path, encoding), 1):
         if depth == 0 and line.startswith("*x*"):  # the licensed files' copyright banner
             continue
@@ -37,11 +37,14 @@ def _trees(path: Path, encoding: str | None) -> Iterator[str]:
             if depth == 0:
                 if token != "(":
                     raise ValueError(f"{path}, line {number}: {token[:20]!r} stands outside any tree.")
-                first_line = number
+                first_line, words = number, 0
             depth += (token == "(") - (token == ")")
             if depth > MAX_NESTING:
                 raise ValueError(f"{path}, line {number}: the tree nests deeper than {MAX_NESTING}.")
             tokens.append(token)
+            words += token == ")" and tokens[-2] != ")"
+            if words > MAX_WORDS:
+                raise ValueError(f"{path}, line {first_line}: the tree has more than {MAX_WORDS:,} words.")
             if depth == 0:
                 tree, tokens = " ".join(tokens), []
                 if not re.search(r"\( (?!-NONE- )[^\s()]+ [^\s()]+ \)", tree):
@@ -51,11 +54,16 @@ def _trees(path: Path, encoding: str | None) -> Iterator[str]:
         raise ValueError(f"{path}, line {first_line}: the tree that starts here is never closed.")
 
 
-def _run_converter(trees: list[str]) -> list[str]:
-    """One block of CoNLL-X rows for each tree."""
+def find_java() -> str:
     java = shutil.which("java", path=Path(sys.prefix, "bin")) or shutil.which("java")
     if java is None:
-        raise FileNotFoundError("Converting bracketed trees needs Java. Run `make env`, or install OpenJDK.")
+        raise FileNotFoundError("Java is missing, and the Penn Treebank's converter needs it. Put OpenJDK on PATH.")
+    return java
+
+
+def _run_converter(trees: list[str]) -> list[str]:
+    """One block of CoNLL-X rows for each tree."""
+    java = find_java()
     jar = installed("universal_treebanks_v20/std/en/stanford-parser-v1.6.8.jar")
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "trees.mrg")

@@ -12,7 +12,7 @@ from helpers.corpora.files import files_under, read_lines, read_xml
 from helpers.corpora.penn import unescape
 from helpers.corpora.wordnet import item_of
 
-_COLUMNS = ["id", "document", "sentence", "word", "form", "item", "pos", "sense", "gold"]
+INSTANCE_COLUMNS = ["id", "document", "sentence", "word", "form", "item", "pos", "sense", "gold"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def _corpus(name: str, tagged: Iterable[tuple[str, list[Element], list[_Tag]]]) 
         sentences.append(words)
     if not rows:
         raise ValueError(f"{name} holds no sense-tagged words.")
-    return SenseCorpus(name, sentences, pd.DataFrame(rows, columns=_COLUMNS))
+    return SenseCorpus(name, sentences, pd.DataFrame(rows, columns=INSTANCE_COLUMNS))
 
 
 def read_semcor(path: str | Path | Iterable[Path]) -> SenseCorpus:
@@ -78,7 +78,10 @@ def read_semcor(path: str | Path | Iterable[Path]) -> SenseCorpus:
                     lemma, senses = token.get("lemma"), token.get("lexsn")
                     if lemma and senses and "pn" not in token.attrib and token.get("wnsn") != "0":
                         gold = tuple(f"{lemma}%{sense}" for sense in senses.split(";"))
-                        tags.append((word, f"{file.stem}.s{number}.w{word}", item_of(gold[0]), gold))
+                        try:
+                            tags.append((word, f"{file.stem}.s{number}.w{word}", item_of(gold[0]), gold))
+                        except ValueError as error:
+                            raise ValueError(f"{file}, sentence {number}: {error}") from None
                 yield file.stem, tokens, tags
 
     return _corpus("SemCor", tagged())

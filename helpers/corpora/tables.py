@@ -1,57 +1,70 @@
-"""A text column, and perhaps a label column, from CSV, TSV, JSON Lines and Parquet."""
+"""Named columns from CSV, TSV, JSON Lines and Parquet."""
 
 import csv
 import json
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from helpers.corpora.files import MAX_LINE, file_type, read_lines
 
-_TEXT_NAMES = ("text", "sentence", "sentences", "content", "body")
+TEXT_NAMES = ("text", "sentence", "sentences", "content", "body")
 _HEADER_ROWS = 20  # a header may stand this far down, under a title and notes
 
-type Cells = Iterator[tuple[str, str]]  # text and label
+type Rows = Iterator[tuple[str, list[Any]]]  # a row's place in its file, and a cell or None for each column
 
 
-def _matches(names: Sequence[str], wanted: str | None) -> list[int]:
-    choices = _TEXT_NAMES if wanted is None else (wanted.strip().casefold(),)
-    return [index for index, name in enumerate(names) if name.strip().casefold() in choices]
+class Column(NamedTuple):
+    """A column to find: by the `name` that the user gave through `option`, or else by one of its `usual` names."""
+
+    option: str
+    name: str | None
+    usual: tuple[str, ...] = ()
+    required: bool = True
+
+    def matches(self, header: Sequence[str]) -> list[int]:
+        choices = self.usual if self.name is None else (_fold(self.name),)
+        exact = [index for index, name in enumerate(header) if name == self.name]
+        return exact or [index for index, name in enumerate(header) if _fold(name) in choices]
+
+    def find(self, place: str, header: Sequence[str]) -> int | None:
+        found = self.matches(header)
+        if len(found) > 1 or (not found and (self.required or self.name)):
+            what = f"{self.usual[0]} column" if self.name is None else f"column {self.name!r}"
+            listed = ", ".join(repr(name[:30]) for name in header[:20])
+            flag = f" (--{self.option} on the command line)" if self.option in ("column", "label") else ""
+            raise ValueError(
+                f"{place} has {'more than one' if found else 'no'} {what}, among {listed}. "
+                f"Name one with {self.option}={flag}."
+            )
+        return found[0] if found else None
 
 
-def _choose(place: str, names: Sequence[str], wanted: str | None, option: str) -> int:
-    found = [index for index, name in enumerate(names) if name == wanted] or _matches(names, wanted)
-    if len(found) != 1:
-        what = "text column" if wanted is None else f"column {wanted!r}"
-        listed = ", ".join(repr(name[:30]) for name in names[:20])
-        raise ValueError(
-            f"{place} has {'more than one' if found else 'no'} {what}, among {listed}. "
-            f"Name one with {option}= (--{option} on the command line)."
-        )
-    return found[0]
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def _columns(place: str, names: Sequence[str], column: str | None, label: str | None) -> list[int]:
-    return [_choose(place, names, column, "column"), *([_choose(place, names, label, "label")] if label else [])]
+def _cells(row: Sequence[Any], chosen: Sequence[int | None]) -> list[Any]:
+    return [None if index is None or index >= len(row) else row[index] for index in chosen]
 
 
-def _cells(place: str, text: Any, label: Any = None) -> tuple[str, str]:
-    if text is not None and not isinstance(text, str):
-        raise ValueError(f"{place}: the text column holds {str(text)[:20]}, which is not text.")
-    return text or "", "" if label is None else str(label).strip()
-
-
-def _delimited(path: Path, column: str | None, label: str | None, encoding: str | None) -> Cells:
+def _delimited(path: Path, columns: Sequence[Column], encoding: str | None) -> Rows:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     top = list(islice(read_lines(path, encoding), _HEADER_ROWS))
     if not any(map(str.strip, top)):
         return
+
+    def unlikeness(split: tuple[int, str, list[str]]) -> tuple:
+        # The first row that names the most columns, else the first with any text; then the mark that splits it most.
+        skip, _, names = split
+        return -sum(bool(column.matches(names)) for column in columns), not any(names), skip, -len(names)
+
     marks = "\t,;|" if file_type(path) == ".tsv" else ",;\t|"
     splits = [(skip, mark, next(csv.reader([line], delimiter=mark))) for skip, line in enumerate(top) for mark in marks]
-    # The first row that names the column, else the first with any text; then the mark that splits it most.
-    skip, mark, header = min(splits, key=lambda s: (not _matches(s[2], column), not any(s[2]), s[0], -len(s[2])))
-    chosen = _columns(str(path), header, column, label)
+    skip, mark, header = min(splits, key=unlikeness)
+    chosen = [column.find(str(path), header) for column in columns]
 
     def rows(**options: Any) -> Any:
         lines = (f"{line}\n" for line in islice(read_lines(path, encoding), skip + 1, None))
@@ -69,12 +82,12 @@ def _delimited(path: Path, column: str | None, label: str | None, encoding: str 
                 row = [mark.join(row)]
             if any(row[len(header) :]):
                 raise csv.Error(f"{len(row)} cells under a header of {len(header)}; quote any text that holds {mark!r}")
-            yield _cells(str(path), *(row[index] if index < len(row) else None for index in chosen))
+            yield f"{path}, line {skip + 1 + reader.line_num}", _cells(row, chosen)
     except csv.Error as error:
         raise ValueError(f"{path}, line {skip + 1 + reader.line_num}: {error}.") from None
 
 
-def _json_lines(path: Path, column: str | None, label: str | None, encoding: str | None) -> Cells:
+def _json_lines(path: Path, columns: Sequence[Column], encoding: str | None) -> Rows:
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():
             continue
@@ -85,26 +98,25 @@ def _json_lines(path: Path, column: str | None, label: str | None, encoding: str
             record = None
         if not isinstance(record, dict):
             raise ValueError(f"{place} is not a JSON object. JSON Lines has one on each line.")
-        values = list(record.values())
-        yield _cells(place, *(values[index] for index in _columns(place, list(record), column, label)))
+        yield place, _cells(list(record.values()), [column.find(place, list(record)) for column in columns])
 
 
-def _parquet(path: Path, column: str | None, label: str | None, _encoding: str | None) -> Cells:
+def _parquet(path: Path, columns: Sequence[Column], _encoding: str | None) -> Rows:
     import pyarrow as pa
     from pyarrow import parquet
 
     try:
         with parquet.ParquetFile(path) as file:
-            names = file.schema_arrow.names
-            chosen = [names[index] for index in _columns(str(path), names, column, label)]
-            for batch in file.iter_batches(1024, columns=list(set(chosen))):
-                for row in batch.to_pylist():
-                    yield _cells(str(path), *(row[name] for name in chosen))
+            header = file.schema_arrow.names
+            names = _cells(header, [column.find(str(path), header) for column in columns])
+            batches = file.iter_batches(1024, columns=list(set(names) - {None}))
+            for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+                yield f"{path}, row {number}", [row.get(name) for name in names]
     except pa.ArrowException as error:
         raise ValueError(f"{path} cannot be read as Parquet: {error}") from None
 
 
-TABLE_READERS = {
+TABLE_READERS: dict[str, Callable[[Path, Sequence[Column], str | None], Rows]] = {
     ".csv": _delimited,
     ".tsv": _delimited,
     ".jsonl": _json_lines,

@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 from helpers.corpora.files import file_type, files_under, read_lines
 from helpers.corpora.segmentation import paragraphs, split_sentences
-from helpers.corpora.tables import TABLE_READERS
+from helpers.corpora.tables import TABLE_READERS, TEXT_NAMES, Column
 
 _PLAIN = ("", ".txt", ".text", ".md")
 _WIKI_MARKUP = re.compile(r"\{\{|\}\}|\[\[|\]\]|formula_\d|codice_\d")
+
+
+_BREAK = re.compile(r"</?(?:br|dl|poem)\s*/?>", re.IGNORECASE)
+_TAG = re.compile(r"</?(?:ref|rp|dfn|nowiki|small|sub|sup|span|div|center)\s*/?>", re.IGNORECASE)
 
 
 class TextSentence(NamedTuple):
@@ -39,16 +43,19 @@ def _articles(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
         elif line.strip() not in ("", "</doc>", title) and not _WIKI_MARKUP.search(line):
             heading = len(line) < 30 and line.count(" ") < 2 and line.endswith(".")
             if not heading:
-                yield article, html.unescape(line)
+                yield from ((article, part) for part in _BREAK.split(_TAG.sub("", html.unescape(line))))
 
 
 def _paragraphs(
     path: Path, column: str | None, label: str | None, encoding: str | None
 ) -> Iterator[tuple[int, str, str]]:
     if reader := TABLE_READERS.get(file_type(path)):
-        for row, (text, value) in enumerate(reader(path, column, label, encoding)):
-            for paragraph in paragraphs(unicodedata.normalize("NFC", text).splitlines()):
-                yield row, paragraph, value
+        columns = [Column("column", column, TEXT_NAMES), Column("label", label or None, required=False)]
+        for row, (place, (text, value)) in enumerate(reader(path, columns, encoding)):
+            if text is not None and not isinstance(text, str):
+                raise ValueError(f"{place}: the text column holds {str(text)[:20]}, which is not text.")
+            for paragraph in paragraphs(unicodedata.normalize("NFC", text or "").splitlines()):
+                yield row, paragraph, "" if value is None else str(value).strip()
         return
     if column or label:
         raise ValueError(f"{path} is plain text, which has no column {column or label!r}.")

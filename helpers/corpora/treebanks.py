@@ -6,11 +6,9 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from helpers.corpora.files import file_type, files_under, read_lines
+from helpers.corpora.files import MAX_WORDS, file_type, files_under, read_lines
 from helpers.corpora.penn import convert, unescape
 from helpers.sentences import ParsedSentence
-
-MAX_WORDS = 5000
 
 _SUFFIXES = (".conllu", ".conllx", ".conll", ".mrg", ".ptb")
 

@@ -3,10 +3,11 @@
 import json
 import math
 import platform
+import re
 import time
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from helpers.cache import atomic, fingerprint, slug
@@ -43,12 +44,18 @@ def say(text: str) -> None:
     display(Markdown(text))
 
 
+def as_text(value: object) -> str:
+    """Someone's own words, escaped so that `say` shows them as they were typed."""
+    marks = r"[<>&$`*\[\]\\|~#{]|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(marks, lambda mark: f"&#{ord(mark[0])};", " ".join(str(value).split()))
+
+
 def verdict(difference: "Estimate", higher: str, lower: str, unclear: str) -> str:
     """The wording that a difference's interval supports."""
     return {1: higher, -1: lower, 0: unclear}[difference.sign]
 
 
-def _as_text(cell: Any) -> Any:
+def _no_formula(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
@@ -81,11 +88,11 @@ class Run:
             with self._writing(f"figures/{name}.{suffix}") as path:
                 figure.savefig(path, dpi=120)
 
-    def table(self, table: "pd.DataFrame", name: str, *, decimals: int = 2) -> "pd.DataFrame":
+    def table(self, table: "pd.DataFrame", name: str, *, decimals: int = 2, folder: str = "tables") -> "pd.DataFrame":
         """Save a table as CSV, with its index if that is named. Returns it rounded, for display."""
         flat = table.reset_index() if any(table.index.names) else table
-        with self._writing(f"tables/{name}.csv") as path:
-            flat.round(4).map(_as_text).rename(columns=_as_text).to_csv(path, index=False, lineterminator="\n")
+        with self._writing(PurePosixPath(folder, f"{name}.csv").as_posix()) as path:
+            flat.round(4).map(_no_formula).rename(columns=_no_formula).to_csv(path, index=False, lineterminator="\n")
         return table.round(decimals)
 
     def metric(

@@ -24,11 +24,11 @@ class NotebookError(RuntimeError):
 
 
 def find_notebooks(only: Sequence[str] = ()) -> list[Path]:
-    """The workspace's notebooks, or those whose names start with one of `only`."""
-    folder = workspace() / "notebooks"
-    notebooks = sorted(folder.glob("[0-9]*.ipynb"))
+    """The workspace's notebooks, or else the package's own; with `only`, those whose names start with one of it."""
+    folders = workspace() / "notebooks", _PACKAGE / "notebooks", _PACKAGE.parent / "notebooks"
+    notebooks = next(filter(None, (sorted(folder.glob("[0-9]*.ipynb")) for folder in folders)), None)
     if not notebooks:
-        raise FileNotFoundError(f"There are no notebooks in {folder}. Run this from the project's folder.")
+        raise FileNotFoundError(f"There are no notebooks in {folders[0]}, and none came with the package.")
     prefixes = tuple(prefix.zfill(2) for prefix in only)
     for prefix in prefixes:
         if not any(path.name.startswith(prefix) for path in notebooks):
@@ -45,12 +45,14 @@ def _declared(notebook: Path) -> set[str]:
     return names
 
 
-def _key(notebook: Path, parameters: dict[str, Any]) -> str:
+def _key(notebook: Path, parameters: dict[str, Any], folder: Path) -> str:
     sources = [(path.relative_to(_PACKAGE).as_posix(), path) for path in sorted(_PACKAGE.rglob("*.py"))]
     cells = [cell["source"] for cell in json.loads(notebook.read_bytes())["cells"]]
     # A parameter that names a model or corpus on disk stands for its files.
     named = [Path(value) for value in parameters.values() if isinstance(value, str) and os.path.exists(value)]  # noqa: PTH110
     files = [file for path in named for file in sorted([path, *path.rglob("*")]) if file.is_file()]
+    if notebook.stem.endswith("scorecard"):  # it reads the others' results
+        files += [file for file in sorted(folder.glob("results/*.json")) if file.stem != notebook.stem]
     return fingerprint(cells, sources, parameters, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
 
@@ -133,7 +135,7 @@ def run_notebooks(
     for notebook, names in declared.items():
         offered = {"profile": profile, "model": model} | settings
         parameters = {name: value for name, value in offered.items() if name in names}
-        key, stamp = _key(notebook, parameters), folder / ".runs" / f"{notebook.stem}.key"
+        key, stamp = _key(notebook, parameters, folder), folder / ".runs" / f"{notebook.stem}.key"
         with lock(stamp):
             if not force and _up_to_date(folder, notebook.stem, key):
                 print(f"{notebook.stem}: up to date, skipped", flush=True)

@@ -1,12 +1,9 @@
 import json
-import os
-import shutil
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.select import Select
@@ -25,26 +22,6 @@ def corpus(tmp_path):
     rows += [(f"The bank lent {n} dollars at high interest.", "<i>money</i>") for n in range(20)]
     pd.DataFrame([*rows, (ODD, "odd")], columns=["text", "kind"]).to_csv(tmp_path / "own.csv", index=False)
     return tmp_path / "own.csv"
-
-
-@pytest.fixture
-def browser():
-    driver, binary = shutil.which("chromedriver"), shutil.which("chromium") or shutil.which("chromium-browser")
-    if not driver or not binary:
-        pytest.skip("needs Chromium and chromedriver on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    flags = [
-        "--headless",
-        "--window-size=1300,850",
-        "--disable-background-networking",
-        "--force-prefers-reduced-motion",
-    ]
-    for flag in flags + ["--disable-dev-shm-usage"] + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def test_the_page_works_offline_and_keeps_text_as_text(browser, corpus, tiny, tmp_path):

@@ -1,10 +1,12 @@
 import hashlib
 import threading
+import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from helpers.cli import main
 from helpers.corpora import sources
 
 
@@ -49,3 +51,27 @@ def test_nltk_data_variable_comes_first(tmp_path, monkeypatch):
     assert sources.installed("semcor") == tmp_path / "corpora/semcor"
     with pytest.raises(FileNotFoundError, match="NLTK_DATA"):
         sources.installed("absent")
+
+
+def test_the_data_command_fetches_and_unpacks_only_what_is_missing(tmp_path, monkeypatch, capsys):
+    with zipfile.ZipFile(tmp_path / "toy.zip", "w") as archive:
+        archive.writestr("toy/a.txt", "corpus")
+    content = (tmp_path / "toy.zip").read_bytes()
+    sums = f'checksum="{hashlib.md5(content).hexdigest()}" sha256_checksum="{hashlib.sha256(content).hexdigest()}"'
+    package = 'id="toy" url="https://nltk.invalid/toy.zip" subdir="corpora" unzip="0" unzipped_size="6"'
+    package += f' size="{len(content)}"'
+    (tmp_path / "index.xml").write_text(f"<nltk_data><packages><package {package} {sums}/></packages></nltk_data>")
+    monkeypatch.setenv("NLTK_DATA", str(tmp_path / "mine"))
+    monkeypatch.setattr(sources, "NLTK_CORPORA", ("wordnet", "toy"))
+    # NLTK's own downloader runs, with files in place of its connection.
+    monkeypatch.setattr("nltk.downloader.urlopen", lambda url, **_: (tmp_path / url.rpartition("/")[2]).open("rb"))
+    (tmp_path / "toy.zip").write_bytes(content[:-9])
+    assert main(["data"]) == 1
+    (tmp_path / "toy.zip").write_bytes(content)
+    assert main(["data"]) == 0
+    assert (sources.installed("toy") / "a.txt").read_text() == "corpus"
+    assert [folder.name for folder in (tmp_path / "mine/corpora").glob("*/")] == ["toy"]
+    capsys.readouterr()
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    assert main(["data"]) == 1
+    assert "Java is missing" in capsys.readouterr().err
