@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 _PUNCTUATION_TAGS = frozenset({"PUNCT", ".", ",", ":", "``", "''", "-LRB-", "-RRB-"})
+_UNIVERSAL_TAGS = frozenset(
+    {"ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON",
+     "PROPN", "SCONJ", "SYM", "VERB", "X"}
+)  # fmt: skip
 
 # Python's \w leaves out combining marks, which would cut Hindi or Arabic words apart.
 _MARKS = "".join(chr(code) for code in range(0x300, 0x10000) if unicodedata.category(chr(code))[0] == "M")
@@ -37,7 +41,9 @@ class ParsedSentence:
     @property
     def punctuation(self) -> list[bool]:
         return [
-            tag in _PUNCTUATION_TAGS or (tag == "_" and relation == "punct") or (tag != "SYM" and _only_marks(word))
+            tag in _PUNCTUATION_TAGS
+            or (tag == "_" and relation == "punct")
+            or (tag not in _UNIVERSAL_TAGS and _only_marks(word))
             for word, tag, relation in zip(self.words, self.tags, self.relations, strict=True)
         ]
 

@@ -29,7 +29,7 @@ _TOPICS = {
 
 def plot_scorecard(card: pd.DataFrame) -> Figure:
     """The claims by section, syntax on the left and senses on the right, each marked with its verdict."""
-    figure, panels = plt.subplots(1, 2, figsize=(11.5, 7.6))
+    figure, panels = plt.subplots(1, 2, figsize=(9.8, 7.4))
     on_left, bottom = card.section < "4.2", 0.0
     for ax, half in zip(panels, (card[on_left], card[~on_left]), strict=True):
         height = 0.0

@@ -5,9 +5,13 @@ from typing import Any
 import matplotlib.pyplot as plt
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.font_manager import fontManager
 
 COLOURS = sns.color_palette("colorblind")
 GREY = "0.35"
+
+# For the scripts that DejaVu lacks.
+_FALLBACKS = ("Noto Sans CJK JP", "Noto Sans Thai", "Noto Sans Devanagari", "Arial Unicode MS", "Microsoft YaHei")
 
 
 def use_theme() -> None:
@@ -15,7 +19,7 @@ def use_theme() -> None:
         context="notebook",
         style="whitegrid",
         palette=COLOURS,
-        font="DejaVu Sans",
+        font=["DejaVu Sans", *(name for name in _FALLBACKS if name in fontManager.get_font_names())],
         font_scale=0.85,
         rc={
             "figure.constrained_layout.use": True,

@@ -51,7 +51,10 @@ def front_page(folder: Path, source: Path, names: list[str], *, profile: str, mo
     plt.close(figure)
     contents = [_contents("At a glance", ["gallery", "atlases"])]
     contents += [_contents(part, [n for n in names if a <= n[:2] <= b]) for part, (a, b) in _PARTS.items()]
-    return f"""# Which of the paper's claims hold?
+    return f"""---
+html_theme.sidebar_secondary.remove: true
+---
+# Which of the paper's claims hold?
 
 [*Visualizing and Measuring the Geometry of BERT*](https://arxiv.org/abs/1906.02715) (Coenen et al. 2019) argues that
 BERT lays out grammar and word senses as shapes in space. We repeat its experiments and add controls. These results are

@@ -105,7 +105,7 @@ def _execute(notebook: Path, parameters: dict[str, Any], folder: Path) -> None:
             progress_bar=False,
             stderr_file=sys.stderr,
             # ignore_cwd keeps a user's own helpers.py off the kernel's import path.
-            extra_arguments=["--IPKernelApp.log_level=ERROR", "--IPKernelApp.ignore_cwd=True"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL", "--IPKernelApp.ignore_cwd=True"],
         )
     except (papermill.PapermillExecutionError, CellTimeoutError, DeadKernelError) as error:
         code = [cell for cell in nbformat.read(working, 4).cells if cell.cell_type == "code"]
