@@ -58,7 +58,9 @@ def writing_to(folder: Path, variable: str = "BERT_GEOMETRY_DATA") -> Iterator[N
     try:
         yield
     except OSError as error:
-        if error.errno not in _DISK_FAULTS or error.__cause__:
+        place = Path(error.filename or folder)  # a fault elsewhere, as in a file being read, is not ours to explain
+        ours = place.is_relative_to(folder) or folder.is_relative_to(place)
+        if error.errno not in _DISK_FAULTS or error.__cause__ or not ours:
             raise
         movable = variable == "TMPDIR" or folder.is_relative_to(data_dir())
         advice = _DISK_FAULTS[error.errno] + (f", or set {variable} to another folder" if movable else "")

@@ -83,7 +83,10 @@ class SentenceIndex:
         if not path.exists():
             with lock(folder):
                 if not path.exists():
-                    self._build(files, path)
+                    try:
+                        self._build(files, path)
+                    except sqlite3.OperationalError as error:
+                        raise OSError(f"Cannot write the index of {self.name} to {folder}: {error}.") from None
         return path
 
     def _sample(self, path: Path, query: str, limit: int, seed: int) -> list[tuple[str, int, int, str]]:

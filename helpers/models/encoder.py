@@ -79,7 +79,7 @@ class Encoder:
         self.name = checkpoint.name
         self.revision = checkpoint.identity
         self.precision = choose_precision(precision, self._device)
-        self._scheduler: Any = None
+        self._scheduler = None
         self._cache: Path | None = None
         if cache:
             self._cache = cache_dir() if cache is True else Path(cache).expanduser().resolve()

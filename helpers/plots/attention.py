@@ -15,7 +15,7 @@ from helpers.plots.theme import COLOURS, axes
 _BLOCK_LABEL = "layer (1 is the first block; 0 has no attention)"
 
 
-def plot_attention_matrix(weights: np.ndarray, words: Sequence[str], *, ax: Axes | None = None) -> Axes:
+def _plot_attention_matrix(weights: np.ndarray, words: Sequence[str], *, ax: Axes | None = None) -> Axes:
     """One head's weights [attending word, attended word]."""
     ax = axes(ax)
     ax.imshow(weights, cmap="Blues", vmin=0, vmax=1)
@@ -39,7 +39,7 @@ def plot_attention_vector(weights: np.ndarray, words: Sequence[str], pair: tuple
     bars.bar(shown, vector[shown], width=0.85, linewidth=0, color=COLOURS[3])
     for letter, entry in zip("ABCD", shown, strict=False):
         layer, head = divmod(entry, heads)
-        ax = plot_attention_matrix(weights[layer, head], words, ax=panels[str(entry)])
+        ax = _plot_attention_matrix(weights[layer, head], words, ax=panels[str(entry)])
         ax.add_patch(Rectangle((pair[1] - 0.5, pair[0] - 0.5), 1, 1, fill=False, color=COLOURS[3], linewidth=2))
         ax.set_title(f"{letter}: layer {layer + 1}, head {head + 1}")
         bars.annotate(letter, (entry, vector[entry]), (0, 3), textcoords="offset points", ha="center")

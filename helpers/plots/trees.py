@@ -36,7 +36,7 @@ class TreeView:
     plane: np.ndarray | None = None
 
 
-def plot_tree_diagram(words: Sequence[str], heads: Sequence[int], *, ax: Axes | None = None) -> Axes:
+def _plot_tree_diagram(words: Sequence[str], heads: Sequence[int], *, ax: Axes | None = None) -> Axes:
     """The sentence reads downward, and each word is indented by its depth in the tree."""
     ax = axes(ax, figsize=(4, 0.25 * len(words) + 0.5))
     depths = tree_depths(heads)
@@ -102,7 +102,7 @@ def plot_parse_trees(views: Sequence[TreeView]) -> Figure:
     for ax in panels[2 * len(views) :]:
         ax.set_axis_off()
     for ax, view in zip(panels[::2], views, strict=False):
-        plot_tree_diagram(view.words, view.heads, ax=ax)
+        _plot_tree_diagram(view.words, view.heads, ax=ax)
     return _finish(figure, panels[1 : 2 * len(views) : 2], views)
 
 
@@ -120,7 +120,7 @@ def plot_trees_in_cube(trees: Mapping[str, Sequence[int]]) -> Figure:
     oblique = np.array([[1, 0], [0.45, 0.32], [0, 1]])  # the cube's axes on the page
     corners = np.array(list(product((0, 1), repeat=3)))
     for left, ax, (title, heads) in zip(panels[::2], panels[1::2], trees.items(), strict=True):
-        plot_tree_diagram("ABCD", heads, ax=left)
+        _plot_tree_diagram("ABCD", heads, ax=left)
         for edge in combinations(corners, 2):
             if np.abs(edge[0] - edge[1]).sum() == 1:
                 ax.plot(*(np.array(edge) @ oblique).T, color="0.8", linewidth=1, zorder=0)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from docutils import nodes
+from docutils import nodes  # type: ignore[import-untyped, unused-ignore]
 from latex2mathml.converter import convert
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace

@@ -16,7 +16,7 @@ _COLUMNS = ["claim", "section", "paper", "ours", "low", "high", "verdict", "note
 
 def read_metrics(folder: Path) -> tuple[dict[str, Measured], set[str]]:
     """Every metric in a folder of outputs, and the names of those that the `paper` profile measured."""
-    metrics, full_size = {}, set[str]()
+    metrics, full_size = dict[str, Measured](), set[str]()
     for path in sorted(folder.glob("results/*.json")):
         try:
             result = json.loads(path.read_bytes())

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers import Encoder, StructuralProbe
-from helpers.models import batching, embed_halves, results
+from helpers.models import batching, checkpoints, embed_halves, results
 from helpers.models.network import Network
 
 SENTENCES = [["sentence", "number", *["very"] * n, str(n)] for n in range(12)]
@@ -143,3 +143,16 @@ def test_a_cache_and_a_probe_stored_by_the_first_release_still_open(tiny, inputs
         assert "_network" not in vars(old)
     probe = StructuralProbe.load(stored / "probe.npz")
     assert np.array_equal(probe.transform(np.eye(3)), np.load(stored / "probe.npz")["matrix_"])
+
+
+def test_another_revision_never_gets_this_ones_values(tiny, passes, monkeypatch, tmp_path):
+    first = Encoder(tiny)
+    expected, count = first.embed(SENTENCES), len(passes)
+    snapshot = checkpoints._hub_config(tiny, None).parent
+    hub = shutil.copytree(snapshot.parents[1], tmp_path / "hub" / snapshot.parents[1].name)
+    shutil.copytree(snapshot, hub / "snapshots" / ("a" * 40))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(hub.parent))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert np.array_equal(Encoder(tiny, revision=first.revision).embed(SENTENCES), expected) and len(passes) == count
+    Encoder(tiny, revision="a" * 40).embed(SENTENCES)
+    assert len(passes) == 2 * count

@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from helpers import Encoder
+from helpers.cache import atomic
 from helpers.cli import main
 from helpers.devices import in_parts, mean_gradient
 from helpers.models import batching, results
@@ -135,3 +136,9 @@ def test_the_cache_command_lists_and_clears_by_model(tiny, cached, plain, tmp_pa
     assert [folder.name[:5] for folder in (data / "cache/activations").iterdir()] == ["local"]
     assert main(["cache", "--clear", str(tmp_path / "mine")]) == 0
     assert not list(data.rglob("*.safetensors")) and (tmp_path / "mine/model.safetensors").exists()
+
+
+def test_an_unreadable_input_is_not_blamed_on_the_cache(data):
+    with pytest.raises(PermissionError) as caught, atomic(data / "index"):
+        raise PermissionError(errno.EACCES, "Permission denied", "notes.txt")
+    assert "notes.txt" in str(caught.value) and "Cannot write" not in str(caught.value)
