@@ -119,5 +119,6 @@ CLAIMS = [
           "Control: losing its own subspace should hurt, and changes UUAS by <subspaces.syntax_without_own>."),
     Claim("6.7", "Senses do without the syntax subspace (change in F1)", nothing("subspaces.senses_without_other"),
           below("subspaces.senses_without_own", 0),
-          "Control: losing their own subspace should hurt, and changes F1 by <subspaces.senses_without_own>."),
+          "Control: losing their own subspace should hurt, and changes F1 by <subspaces.senses_without_own>. "
+          "Each is one fit, so a change of a few tenths is weak evidence either way."),
 ]  # fmt: skip
