@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.metrics.pairwise import paired_cosine_distances
 
 from helpers import AttentionProbe, Encoder, SemanticProbe, SenseCentroids, StructuralProbe, get_profile
@@ -15,6 +16,7 @@ from helpers.probes import is_right, pair_centroids, uuas, word_pairs
 
 OUT = Path(__file__).parents[2] / "outputs" / "benchmark"
 PROFILE, SEEDS = get_profile("quick"), range(5)
+LINEAR = torch.nn.functional.linear
 
 
 def syntax(encoder):
@@ -54,11 +56,19 @@ def senses(encoder):
         yield f"sense errors, {name}", [100 * np.mean(opposing < matching)]
 
 
+def widened_linear(inputs, weight, bias=None):
+    """A product as bfloat16 hardware forms it: summed in float32, then rounded. Torch's own fallback is far slower."""
+    return LINEAR(inputs.float(), weight.float(), None if bias is None else bias.float()).to(inputs.dtype)
+
+
 if __name__ == "__main__":
+    native = Encoder().precision == "bfloat16"
+    if not native:
+        torch.nn.functional.linear = widened_linear
     encoders = {precision: Encoder(precision=precision) for precision in ("float32", "bfloat16")}
     scores = pd.DataFrame({name: dict([*syntax(each), *senses(each)]) for name, each in encoders.items()})
     table = scores.map(np.mean).rename_axis("figure")
     table = table.assign(difference=table.bfloat16 - table.float32, range_of_seeds=scores.float32.map(np.ptp)).round(2)
     OUT.mkdir(parents=True, exist_ok=True)
-    table.to_csv(OUT / "precision.csv")
+    table.assign(arithmetic="native" if native else "emulated").to_csv(OUT / "precision.csv")
     print(table.to_string())
