@@ -111,7 +111,7 @@ CLAIMS = [
     Claim("6.7", "The probes' product has faster-falling singular values (lead)",
           above("subspaces.product_falls_faster", 0), below("subspaces.product_falls_faster_random", 0),
           "Control: two random matrices should not show it. Their lead is <subspaces.product_falls_faster_random>."),
-    Claim("6.7", "The subspaces are orthogonal (overlap, against chance)",
+    Claim("6.7", "The subspaces are orthogonal beyond chance (overlap)",
           below("subspaces.overlap", "subspaces.overlap_random"),
           note="Any two small subspaces of a large space are nearly orthogonal."),
     Claim("6.7", "Syntax does without the sense subspace (change in UUAS)", nothing("subspaces.syntax_without_other"),
