@@ -1,11 +1,12 @@
 """Every family of model against plain transformers, and the models that are refused."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
@@ -59,13 +60,16 @@ def tokenizer(request):
     return AutoTokenizer.from_pretrained(request.param)
 
 
+@example(["京", "京", "a"])
 @given(st.lists(st.text("abcdeinrstAZéüßжя東京0179-'.$", min_size=1, max_size=12), min_size=1, max_size=12))
 def test_each_word_owns_the_pieces_that_cover_it(tokenizer, words):
     ((ids, bounds),) = Aligner(tokenizer, 512).split([words])
-    text = " ".join(words)
+    gaps = ["", *("" if {a[-1], b[0]} <= set("東京") else " " for a, b in pairwise(words))]  # as they are written
+    written = [gap + word for gap, word in zip(gaps, words, strict=True)]
+    text, stops = "".join(written), np.cumsum([len(part) for part in written])
     whole = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
     assert ids == whole["input_ids"]
-    owners = [text[:end].count(" ") for _, end in whole["offset_mapping"]]
+    owners = np.searchsorted(stops, [end for _, end in whole["offset_mapping"]]).tolist()
     assert np.repeat(np.arange(len(words)), np.diff(bounds)).tolist() == owners
 
 
