@@ -40,13 +40,13 @@ def _published(metric: str, **options: Any) -> Rule:
 
 
 def _ratio(text: str, name: str, paper: tuple[float, float]) -> Claim:
-    rule = number(f"concatenation.ratio_{name}", paper[0])
+    rule = number(f"concatenation.ratio_{name}", paper[0], better=0, excuse=_OTHER_PAIRS)
     return Claim(f"The similarity ratio, {text}", "ratio", rule, under="Every way of counting")
 
 
 def _error(text: str, name: str, paper: tuple[float, float]) -> Claim:
     note = f"With the word left out of its own centroid: <concatenation.error_{name}_held_out>."
-    rule = number(f"concatenation.error_{name}", paper[1], better=-1)
+    rule = number(f"concatenation.error_{name}", paper[1], better=0, excuse=_OTHER_PAIRS)
     return Claim(f"The error rate, {text}", "%", rule, notes=[note], under="Every way of counting")
 
 
@@ -57,6 +57,8 @@ def _theorem(text: str, measure: str, rule: Rule, under: str, note: str = "") ->
 
 _EXACT = 1e-6
 _POINT = 1.0  # of F1 or UUAS: the margin for "no effect"
+_LESS_DATA = "we had far less training data"
+_OTHER_PAIRS = "it depends on the pairs, and the paper does not say how it chose them"
 _TWIN = "deleting a random subspace of the same variance"
 _TRAINED, _RAW, _PROBED = (PAPER[key] for key in ("semantic.f1_trained", "concatenation.raw", "concatenation.probed"))
 _RATIO_MARGIN = CLOSE * _RAW["individual"][0]
@@ -120,10 +122,10 @@ CLAIMS = [
               below("structural.procrustes_random_branches_large", "structural.procrustes_fully_random_large"),
               against="the distance to random points"),
         Claim("Squared distance follows tree distance (Hewitt and Manning)", "Spearman",
-              _published("structural.spearman_large", less_data=True),
+              _published("structural.spearman_large", excuse=_LESS_DATA),
               against="their number, from the whole Penn Treebank", under="The paper's setting"),
         Claim("The probe recovers parse trees (Hewitt and Manning)", "UUAS",
-              _published("structural.uuas_large", less_data=True),
+              _published("structural.uuas_large", excuse=_LESS_DATA),
               {"It beats joining each word to the next": above("structural.uuas_large", "structural.uuas_adjacent"),
                "The main model beats its untrained twin": above("structural.uuas", "structural.uuas_untrained")},
               against="their number, from the whole Penn Treebank", under="The paper's setting"),
@@ -147,8 +149,8 @@ CLAIMS = [
         below("structural.preposition_excess_links_leaves", 0),
         {"Half an edge of it remains when probe and trees follow one scheme":
          below("structural.preposition_excess_leaves_leaves", -0.5),
-         "The authors' own probe gains no UUAS from Stanford's prepositions":
-         below("structural.authors_lead_of_links", 0)},
+         "The authors' own probe gains under a point of UUAS from Stanford's prepositions":
+         below("structural.authors_lead_of_links", _POINT)},
         ["As in the paper, the probe is trained on one scheme of trees and measured on another.",
          "The authors' own outputs have an excess of <structural.authors_excess_drawn> against the trees that they "
          "drew, and <structural.authors_excess_links> against Stanford trees."],
@@ -245,6 +247,7 @@ CLAIMS = [
          above("subspaces.product_falls_faster", "subspaces.product_falls_faster_random"),
          "The subspaces overlap less than random ones": below("subspaces.overlap", "subspaces.overlap_random")},
         ["Any two small subspaces of a large space are nearly orthogonal, so the paper's test cannot show more.",
+         "Random subspaces would pass the first control too. It rules out a shared subspace, and no more.",
          "In the running model, erasing the syntax subspace costs <interventions.agreement_syntax_lead> points of "
          "agreement beyond chance, and erasing the sense subspace <interventions.senses_sense_lead> of F1."],
         against="the singular values of each probe alone", under="The paper's evidence",

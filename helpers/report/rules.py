@@ -23,8 +23,9 @@ RULES = f"""
 | a direction, such as "rises" | we are on that side | we are on the other side | the interval spans both |
 | no effect | we are inside a stated margin | we are outside the margin | the interval spans both |
 
-- A score is **{EXCEEDED}** if we are over {CLOSE:.0%} better. Where neither side is better, as with a baseline, a
-  number must be within {CLOSE:.0%} either way. Falling short with far less training data is {INCONCLUSIVE}.
+- A score is **{EXCEEDED}** if we are over {CLOSE:.0%} better. Where neither side is better, as with a baseline or
+  a measured effect, a number must be within {CLOSE:.0%} either way.
+- A miss is {INCONCLUSIVE} where we had far less training data, or where the paper does not say how it chose its sample.
 - An **{MISPRINT}** is a statement that our result contradicts, as does the paper's own figure or proof.
 - A claim whose notebook left no result is **{NOT_RUN}**. A result of the `quick` profile is **{NOT_JUDGED}**.
 
@@ -78,8 +79,8 @@ def _within(ours: Measured, least: float, most: float) -> str:
     return REPRODUCED if least <= low and high <= most else CONTRADICTED if high < least or most < low else INCONCLUSIVE
 
 
-def number(metric: str, paper: float, *, better: int = 1, less_data: bool = False) -> Rule:
-    """`better` is 1 if more is better, -1 if less is, and 0 if neither. `less_data` excuses falling short."""
+def number(metric: str, paper: float, *, better: int = 1, excuse: str = "") -> Rule:
+    """`better` is 1 if more is better, -1 if less is, and 0 if neither. An `excuse` says why a miss decides nothing."""
     least, most = paper - CLOSE * abs(paper), paper + CLOSE * abs(paper)
     asked = {1: f"at least {shown(least)}", -1: f"at most {shown(most)}", 0: f"{shown(least)} to {shown(most)}"}[better]
 
@@ -87,8 +88,8 @@ def number(metric: str, paper: float, *, better: int = 1, less_data: bool = Fals
         verdict = _within(ours, -math.inf if better < 0 else least, math.inf if better > 0 else most)
         if verdict == REPRODUCED and _within(ours, least, most) == CONTRADICTED:
             verdict = EXCEEDED
-        if verdict == CONTRADICTED and less_data:
-            return INCONCLUSIVE, f"Must be {asked}, but we had far less training data."
+        if verdict == CONTRADICTED and excuse:
+            return INCONCLUSIVE, f"Must be {asked}, but {excuse}."
         return verdict, f"Must be {asked}."
 
     return Rule(metric, judge, paper)

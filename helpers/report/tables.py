@@ -7,7 +7,6 @@ import pandas as pd
 
 from helpers.report.rules import (
     AFTER_CONTROLS,
-    CONTRADICTED,
     FAILS,
     IN_PART,
     MISPRINT,
@@ -47,7 +46,7 @@ def _counted(verdicts: pd.Series) -> str:
 
 
 def tally(card: pd.DataFrame) -> str:
-    """The main claims' verdicts counted, and what the finer checks contradict, as sentences of Markdown."""
+    """The verdicts counted, for the main claims and apart for their finer checks, as sentences of Markdown."""
     card = _whole(card)
     main, finer = card[card.part_of == ""], card[card.part_of != ""]
     sentences = [f"Of the paper's {len(main)} main claims: {_counted(main.verdict)}."]
@@ -56,8 +55,8 @@ def tally(card: pd.DataFrame) -> str:
     if main.control.isin(AFTER_CONTROLS).any():
         controlled = main.control[main.control != NO_CONTROL]
         sentences.append(f"Of the {len(controlled)} for which we have controls: {_counted(controlled)}.")
-    if len(against := finer.verdict[finer.verdict.isin([CONTRADICTED, MISPRINT])]):
-        sentences.append(f"Among the {len(finer)} finer checks beneath them: {_counted(against)}.")
+    if finer.verdict.isin(VERDICTS).any():
+        sentences.append(f"Of the {len(finer)} finer checks beneath them: {_counted(finer.verdict)}.")
     return " ".join(sentences)
 
 

@@ -25,7 +25,8 @@ COMMITTED = ROOT / "outputs/paper"
         (number("", 100), (100, 50, 150), "inconclusive"),
         (number("", 100), (96, 95, 97.5), "inconclusive"),
         (number("", 100), (91, 90, 92), "contradicted"),
-        (number("", 100, less_data=True), (91, 90, 92), "inconclusive"),
+        (number("", 100, excuse="less data"), (91, 90, 92), "inconclusive"),
+        (number("", 100, better=0, excuse="other pairs"), (111, 110, 112), "inconclusive"),
         (number("", 100, better=-1), (91, 90, 92), "exceeded"),
         (number("", 100, better=-1), (111, math.nan, math.nan), "contradicted"),
         (number("", 100, better=0), (101, 100, 102), "reproduced"),
@@ -119,14 +120,15 @@ def test_the_released_columns_come_first_and_every_check_stands_under_its_claim(
     assert list(card.part_of[~is_main]) == list(card.claim.where(is_main).ffill()[~is_main])
     assert card.claim.is_unique and card.metric[is_main].is_unique
     assert all((ROOT / f"notebooks/{name}.ipynb").exists() for name in card.notebook)
-    assert sum(map(int, re.findall(r"\*\*(\d+) ", tally(card).partition(".")[0]))) == is_main.sum()
+    counted = [sum(map(int, re.findall(r"\*\*(\d+) ", sentence))) for sentence in tally(card).split(". ")]
+    assert counted == [is_main.sum(), (card.control[is_main] != "no control").sum(), (~is_main).sum()]
 
 
-def test_noise_misprints_and_better_scores_are_no_disagreement():
+def test_noise_misprints_and_other_samples_are_no_disagreement():
     verdicts = scorecard(COMMITTED).set_index("metric").verdict
     assert verdicts["wsd.smallest_layer_gain"] == verdicts["atlas.count_spearman_die_vectors"] == "inconclusive"
     assert verdicts["trees.sd_over_printed"] == verdicts["structural.edges_off_text_large"] == "error in the text"
-    assert verdicts["concatenation.error_individual"] == "exceeded"
+    assert verdicts["concatenation.error_individual"] == verdicts["concatenation.ratio_individual"] == "inconclusive"
 
 
 def test_a_card_reads_the_same_from_its_csv_and_an_old_csv_still_opens(tmp_path):
