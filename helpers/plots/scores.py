@@ -134,7 +134,7 @@ def plot_dots(
     ax.errorbar(value, rows, xerr=np.abs([value - low, high - value]), fmt="o", markersize=5, **style)
     if decimals is not None:
         for row, point, edge in zip(rows, value, np.fmax(high, value), strict=True):
-            text, backing = f"{point:.{decimals}f}".replace("-", "−"), {"color": "white", "pad": 0.5}
+            text, backing = f"{point:z.{decimals}f}".replace("-", "−"), {"color": "white", "pad": 0.5}
             ax.annotate(text, (edge, row), (7, 0), textcoords="offset points", va="center", bbox=backing)
         ax.margins(x=0.14)
     ax.set_yticks(rows, names, parse_math=False)

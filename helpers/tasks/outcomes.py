@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from helpers.corpora.uses import ANSWER_COLUMNS
 from helpers.probes import Estimate, mean_interval, percent
 from helpers.probes.intervals import mean_of_seeds
+from helpers.probes.tree_scores import FEWEST_DOCUMENTS
 from helpers.scores import flat, score_table
 
 
@@ -61,8 +62,11 @@ class Outcome:
         return percent(ours, self.items[self.group], versus=theirs)
 
     def where(self, mask: ArrayLike) -> "Outcome":
-        """The outcome on those items for which `mask` [item] is true."""
-        return Outcome(self.items[np.asarray(mask, dtype=bool)], self.measure, self.group, self.probe)
+        """The outcome on those items for which `mask` [item] is true. If few documents are left, it resamples sentences."""
+        items, group = self.items[np.asarray(mask, dtype=bool)], self.group
+        if group == "document" and "sentence" in items and items.document.nunique() < FEWEST_DOCUMENTS:
+            group = "sentence"
+        return Outcome(items, self.measure, group, self.probe)
 
     def score_by(self, labels: str | ArrayLike, *, name: str | None = None) -> pd.DataFrame:
         """A score for each value of a column of `items`, or of `labels` [item]. `name` names the table's index."""

@@ -28,6 +28,17 @@ def test_a_lead_is_paired():
         BETTER.where([1, 1, 1, 0, 0, 0]).lead_over(WORSE.where([0, 0, 0, 1, 1, 1]))
 
 
+def test_a_part_with_few_documents_resamples_its_sentences():
+    # Every document scores 50%, so resampling two of them would claim no doubt at all.
+    sentence = np.arange(2400)
+    whole = Outcome(
+        pd.DataFrame({"sentence": sentence, "document": sentence // 200, "right": sentence % 2}), "F1", "document"
+    )
+    part = whole.where(sentence < 400).score()
+    assert (part.low, part.high) == pytest.approx((45.1, 54.9), abs=0.7)  # the binomial's 1.96 standard errors
+    assert whole.where(sentence < 2000).score() == (50, 50, 50, 2000)
+
+
 def test_scores_by_part():
     assert BETTER.score_by("pos").value.to_dict() == pytest.approx({"N": 100, "V": 200 / 3})
     bands = BETTER.score_by(pd.cut([1, 1, 1, 9, 9, 9], [0, 2, 4, 10], labels=["near", "none", "far"]), name="band")
