@@ -17,14 +17,12 @@ DEFAULT_GB = 40
 
 # An entry is what is used and deleted as one. Only names of this shape count, since the folder may be a user's own.
 _KEY = "[0-9a-f]" * 32
+# The folders beside activations/, each with the suffix of its entries.
+KINDS = {"atlases": ".json", "indexes": "", "models": "", "probes": ".npz", "treebanks": ".conllx"}
 _ENTRIES = (
     f"activations/*/{_KEY}",
     f"activations/*/whole/{_KEY}.f32",
-    f"atlases/{_KEY}.json",
-    f"indexes/{_KEY}",
-    f"models/{_KEY}",
-    f"probes/{_KEY}.npz",
-    f"treebanks/{_KEY}.conllx",
+    *(f"{kind}/{_KEY}{suffix}" for kind, suffix in KINDS.items()),
 )
 
 

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from helpers.cache.eviction import size
+from helpers.cache.eviction import KINDS, size
 from helpers.cache.keys import slug
 from helpers.paths import cache_dir
 
@@ -14,8 +14,7 @@ def cache_entries() -> dict[str, list[Path]]:
     for folder in sorted(cache_dir().glob("activations/*-*/")):
         # Models from folders and from memory have no lasting name, so all of them count as "local".
         entries.setdefault(folder.name.rpartition("-")[0], []).append(folder)
-    kinds = ("atlases", "indexes", "models", "probes", "treebanks")
-    return entries | {kind: [cache_dir() / kind] for kind in kinds if (cache_dir() / kind).is_dir()}
+    return entries | {kind: [cache_dir() / kind] for kind in KINDS if (cache_dir() / kind).is_dir()}
 
 
 def megabytes(folders: list[Path]) -> float:
