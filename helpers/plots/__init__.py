@@ -7,7 +7,7 @@ from helpers.plots.directions import plot_directions
 from helpers.plots.pieces import plot_answer_span, plot_probabilities, plot_word_pieces
 from helpers.plots.scatter import plot_agreement, plot_trade_off
 from helpers.plots.scorecard import plot_scorecard
-from helpers.plots.scores import layer_axis, plot_by_layer, plot_curve, plot_dots, plot_level, score_table, size_axis
+from helpers.plots.scores import layer_axis, plot_by_layer, plot_curve, plot_dots, plot_level, size_axis
 from helpers.plots.tensors import plot_matrices, plot_residual
 from helpers.plots.trees import (
     TreeView,
@@ -20,6 +20,7 @@ from helpers.plots.trees import (
     readable_first,
     tree_views,
 )
+from helpers.scores import score_table
 
 __all__ = [
     "TreeView",

@@ -15,9 +15,8 @@ from helpers.plots.theme import COLOURS, axes
 _BLOCK_LABEL = "layer (1 is the first block; 0 has no attention)"
 
 
-def _plot_attention_matrix(weights: np.ndarray, words: Sequence[str], *, ax: Axes | None = None) -> Axes:
+def _plot_attention_matrix(weights: np.ndarray, words: Sequence[str], *, ax: Axes) -> Axes:
     """One head's weights [attending word, attended word]."""
-    ax = axes(ax)
     ax.imshow(weights, cmap="Blues", vmin=0, vmax=1)
     ax.set_xticks(range(len(words)), words, rotation=90, parse_math=False)
     ax.set_yticks(range(len(words)), words, parse_math=False)

@@ -12,8 +12,6 @@ from matplotlib.ticker import MaxNLocator
 from helpers.plots.theme import GREY, axes
 from helpers.scores import as_estimate, flat, score_table
 
-__all__ = ["layer_axis", "plot_by_layer", "plot_curve", "plot_dots", "plot_level", "score_table", "size_axis"]
-
 # A table with the columns value, low and high, or a dictionary of estimates or outcomes.
 type Scores = pd.DataFrame | Mapping[Any, Any]
 

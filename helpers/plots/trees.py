@@ -142,9 +142,8 @@ def plot_arcs(
     return ax
 
 
-def _plot_tree_diagram(words: Sequence[str], heads: Sequence[int], *, ax: Axes | None = None) -> Axes:
+def _plot_tree_diagram(words: Sequence[str], heads: Sequence[int], *, ax: Axes) -> Axes:
     """The sentence reads downward, and each word is indented by its depth in the tree."""
-    ax = axes(ax, figsize=(4, 0.25 * len(words) + 0.5))
     depths = tree_depths(heads)
     for row, (word, head) in enumerate(zip(words, heads, strict=True)):
         if head:

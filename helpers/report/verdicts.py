@@ -16,7 +16,6 @@ from helpers.report.rules import (
     NOT_JUDGED,
     NOT_RUN,
     REPRODUCED,
-    Measured,
     Metrics,
     Rule,
     after_controls,
@@ -26,12 +25,6 @@ _COLUMNS = ["claim", "section", "paper", "ours", "low", "high", "verdict", "note
 ADDED_COLUMNS = ["part_of", "measure", "control", "control_note", "metric", "notebook"]
 ADDED_COLUMNS += ["topic", "model", "data", "comparison"]
 _CONTROL_SAYS = {REPRODUCED: "passed", EXCEEDED: "passed", CONTRADICTED: "failed"}
-
-
-def read_metrics(folder: Path) -> tuple[dict[str, Measured], set[str]]:
-    """Every metric in a folder of outputs, and the names of those that the `paper` profile measured."""
-    results = Results(folder)
-    return results.metrics, results.full_size
 
 
 def _judged(rule: Rule, results: Results) -> tuple[str, str]:

@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, Any
 from helpers.cache import atomic, fingerprint
 from helpers.profiles import DEFAULT_MODEL, get_profile
 from helpers.progress import BATCH_VARIABLE
-from helpers.runs.folders import INPUTS, spare_committed
-from helpers.runs.folders import output_dir as output_dir
+from helpers.runs.folders import INPUTS, output_dir, spare_committed
 from helpers.runs.origin import (
     declared_values,
     find_source,

@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 
 from helpers.plots import plot_scorecard
 from helpers.report import PAPER, as_text, scorecard, scorecard_markdown, tally
+from helpers.report.results import Results
 from helpers.report.rules import Measured, above, after_controls, as_printed, below, nothing, number, provided
-from helpers.report.verdicts import read_metrics
 
 ROOT = Path(__file__).parents[2]
 COMMITTED = ROOT / "outputs/paper"
@@ -174,7 +174,7 @@ def test_each_row_names_its_own_model_data_and_comparison():
 
 
 def test_the_readmes_figures_are_the_results():
-    readme, (metrics, _) = (ROOT / "README.md").read_text("utf-8"), read_metrics(COMMITTED)
+    readme, metrics = (ROOT / "README.md").read_text("utf-8"), Results(COMMITTED).metrics
     errors = [f"concatenation.error_{name}" for name in ("individual", "concatenated")]
     relations = "relation_accuracy", "relation_tags_baseline", "best_relation_accuracy"
     rows = [

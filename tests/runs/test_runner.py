@@ -15,12 +15,12 @@ import pytest
 from helpers.cli import main
 from helpers.probes import Estimate
 from helpers.report import Run
-from helpers.runs.record import output_dir
+from helpers.runs.folders import output_dir
 
 ROOT = Path(__file__).parents[2]
 BODY = """
 import json, os, sys
-from helpers.runs.record import output_dir
+from helpers.runs.folders import output_dir
 print("a progress bar", file=sys.stderr)
 if os.path.exists("fail"):
     raise RuntimeError("on purpose")
