@@ -1,12 +1,12 @@
 """Fetching a file whose checksum is known, and taking up again where a broken try stopped."""
 
-import hashlib
 from http import HTTPStatus
 from pathlib import Path
 
 import requests
 
 from helpers.cache import lock, writing_to
+from helpers.cache.keys import file_sha256
 from helpers.progress import progress
 
 
@@ -15,10 +15,7 @@ class DownloadError(FileNotFoundError):
 
 
 def _matches(path: Path, sha256: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+    return path.is_file() and file_sha256(path) == sha256
 
 
 def _fetch_rest(url: str, partial: Path) -> None:

@@ -22,11 +22,11 @@ def without_guard(cell: str) -> str:
     return cell[1:] if _no_formula(cell[1:]) == cell else cell
 
 
-def write_table(table: pd.DataFrame, path: Path, *, encoding: str = "utf-8") -> None:
+def write_table(table: pd.DataFrame, path: Path) -> None:
     """A CSV file, without the index, in which text stays text."""
     with atomic(path) as scratch:
         safe = table.map(_no_formula).rename(columns=_no_formula)
-        safe.to_csv(scratch, index=False, lineterminator="\n", encoding=encoding)
+        safe.to_csv(scratch, index=False, lineterminator="\n")
 
 
 def _lines(sentence: ParsedSentence) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from helpers.models.offsets import AS_TEXT
 from helpers.models.pretraining import IGNORED
 
 _SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
@@ -32,8 +33,7 @@ def learn_vocabulary(documents: Iterable[Sequence[str]], size: int) -> Any:
 
 def piece_stream(documents: Iterable[Sequence[str]], tokenizer: Any) -> np.ndarray:
     """The ids [piece] of all the documents' sentences, end to end."""
-    options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-    ids = (tokenizer(" ".join(document), **options)["input_ids"] for document in documents)
+    ids = (tokenizer(" ".join(document), **AS_TEXT)["input_ids"] for document in documents)
     return np.fromiter(chain.from_iterable(ids), np.int32)
 
 

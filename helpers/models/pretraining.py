@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch.nn.functional import cross_entropy
 
+from helpers.models.offsets import AS_TEXT
 from helpers.models.training import evaluate
 
 IGNORED = -100  # the label of a piece that is not to be predicted
@@ -72,8 +73,7 @@ def make_records(
     """
     if length < 5:
         raise ValueError(f"A record needs at least 5 pieces, not {length}.")
-    options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-    split = [list(filter(None, tokenizer(list(text), **options)["input_ids"])) for text in documents if len(text)]
+    split = [list(filter(None, tokenizer(list(text), **AS_TEXT)["input_ids"])) for text in documents if len(text)]
     split = [document for document in split if document]
     if len(split) < 2 or max(map(len, split)) < 2:
         raise ValueError("Records need two or more documents, and one of them with two or more sentences.")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from helpers.corpora import Treebank
 from helpers.models import Encoder
 from helpers.probes.structural import MOST_WORDS
 from helpers.tasks.outcomes import Outcome
+from helpers.tasks.transforms import Transform
 
 type Layer = int | Iterable[int]  # one layer, or several whose vectors are averaged
 
@@ -70,3 +72,50 @@ class Task(ABC):
         """The layer that scores highest on the dev items; the first of equals. The test items play no part."""
         outcomes = self.on_dev().run_layers(encoder, layers, **options)
         return max(outcomes, key=lambda layer: outcomes[layer].items.right.mean())
+
+
+class SplitTask(Task):
+    """A task that fits a probe to word vectors, on a corpus with "train", "dev" and "test" parts."""
+
+    _scored = "test"
+
+    def on_dev(self) -> Self:
+        """The same task, with the same fits, scored on the dev part."""
+        task = copy(self)
+        task._scored = "dev"
+        return task
+
+    def encode(self, encoder: Encoder, layers: Iterable[int] | None = None) -> None:
+        """Put the vectors of `layers` (all, by default) in the cache in one pass, so that no later call waits."""
+        self._embed(encoder, or_all(layers, encoder))
+
+    def vectors(self, encoder: Encoder, *, layer: Layer, transform: Transform = None) -> dict[str, np.ndarray]:
+        """The vectors [word, dim] of the task's words in "train", "dev" and "test"."""
+        return self._split(mixed(self._embed(encoder, listed(layer))), transform)
+
+    def run_layers(
+        self, encoder: Encoder, layers: Iterable[int] | None = None, *, transform: Transform = None, **settings: Any
+    ) -> dict[int, Outcome]:
+        """What `run` gives for each of `layers` (all, by default), from one pass of the model."""
+        probes = {layer: self._probe(settings) for layer in or_all(layers, encoder)}
+        vectors = self._embed(encoder, list(probes))  # [layer, word, dim]
+        return {
+            layer: self._fit(probe, self._split(vectors[index], transform))
+            for index, (layer, probe) in enumerate(probes.items())
+        }
+
+    @abstractmethod
+    def _probe(self, settings: dict[str, Any]) -> Any:
+        """A probe that is yet to be fitted."""
+
+    @abstractmethod
+    def _embed(self, encoder: Encoder, layers: list[int]) -> np.ndarray:
+        """The vectors [layer, word, dim] of all three parts."""
+
+    @abstractmethod
+    def _split(self, vectors: np.ndarray, transform: Transform) -> dict[str, np.ndarray]:
+        """Each part's share of `vectors` [word, dim], after `transform`."""
+
+    @abstractmethod
+    def _fit(self, probe: Any, vectors: dict[str, np.ndarray]) -> Outcome:
+        """Fit the probe, and score it."""

@@ -62,7 +62,7 @@ class Outcome:
         return percent(ours, self.items[self.group], versus=theirs)
 
     def where(self, mask: ArrayLike) -> "Outcome":
-        """The outcome on those items for which `mask` [item] is true. If few documents are left, it resamples sentences."""
+        """The outcome on the items where `mask` [item] is true. With few documents left, it resamples sentences."""
         items, group = self.items[np.asarray(mask, dtype=bool)], self.group
         if group == "document" and "sentence" in items and items.document.nunique() < FEWEST_DOCUMENTS:
             group = "sentence"

@@ -1,7 +1,6 @@
 """Any property of a word, from its vector: a linear probe beside its baselines and its control task."""
 
 import warnings
-from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -18,14 +17,14 @@ from helpers.models import Encoder
 from helpers.probes import Estimate, fit_cached, percent
 from helpers.probes.properties import PropertyProbe
 from helpers.probes.tree_scores import FEWEST_DOCUMENTS
-from helpers.tasks.base import Layer, Task, listed, mixed, or_all
+from helpers.tasks.base import Layer, SplitTask
 from helpers.tasks.outcomes import Outcome
 from helpers.tasks.transforms import Transform, fitted
 
 FEWEST_TYPES = 10  # for a control task; any probe can learn fewer by heart
 
 
-class PropertyTask(Task):
+class PropertyTask(SplitTask):
     """Tell a property of each word from its vector, by a linear classifier.
 
     For a `Treebank`, `name` is "pos", "relation" or a morphological feature such as "Number"; words without it play
@@ -53,17 +52,10 @@ class PropertyTask(Task):
         self.corpus, self.seed = corpus, seed
         self.name, self.sentences, self.words, self._files = found
         self._title = corpus.name if isinstance(corpus, Treebank) else title_of(corpus)
-        self._scored = "test"
 
     def __repr__(self) -> str:
         counts = f"{len(self.words):,} words in {self.words.gold.nunique()} classes"
         return f"<PropertyTask for {self.name} in {self._title}: {counts}>"
-
-    def on_dev(self) -> Self:
-        """The same task, with the same fits, scored on the dev words."""
-        task = copy(self)
-        task._scored = "dev"
-        return task
 
     def control(self) -> Self:
         """Hewitt and Liang's (2019) control task: each word type gets one label at random, as often as the true ones.
@@ -78,29 +70,9 @@ class PropertyTask(Task):
             raise ValueError(f"{self._title} has {len(forms)} word type(s), which is too few for a control task.")
         return task
 
-    def encode(self, encoder: Encoder, layers: Iterable[int] | None = None) -> None:
-        """Put the vectors of `layers` (all, by default) in the cache in one pass, so that no later call waits."""
-        self._embed(encoder, or_all(layers, encoder))
-
-    def vectors(self, encoder: Encoder, *, layer: Layer, transform: Transform = None) -> dict[str, np.ndarray]:
-        """The vectors [word, dim] of the labelled words in "train", "dev" and "test"."""
-        return self._split(mixed(self._embed(encoder, listed(layer))), transform)
-
     def run(self, encoder: Encoder, *, layer: Layer, transform: Transform = None, **settings: Any) -> Outcome:
         """Fit and score one probe. `settings` go to `PropertyProbe`, which is the outcome's `probe`."""
-        probe = PropertyProbe(**settings)
-        return self._fit(probe, self.vectors(encoder, layer=layer, transform=transform))
-
-    def run_layers(
-        self, encoder: Encoder, layers: Iterable[int] | None = None, *, transform: Transform = None, **settings: Any
-    ) -> dict[int, Outcome]:
-        """What `run` gives for each of `layers` (all, by default), from one pass of the model."""
-        probes = {layer: PropertyProbe(**settings) for layer in or_all(layers, encoder)}
-        vectors = self._embed(encoder, list(probes))  # [layer, word, dim]
-        return {
-            layer: self._fit(probe, self._split(vectors[index], transform))
-            for index, (layer, probe) in enumerate(probes.items())
-        }
+        return self._fit(self._probe(settings), self.vectors(encoder, layer=layer, transform=transform))
 
     def selectivity(self, encoder: Encoder, *, layer: Layer, **options: Any) -> Estimate:
         """The probe's accuracy less its accuracy on the control task, in points, on the same words."""
@@ -135,6 +107,9 @@ class PropertyTask(Task):
 
     def _part(self, part: str) -> pd.DataFrame:
         return self.words[self.words.part == part]
+
+    def _probe(self, settings: dict[str, Any]) -> PropertyProbe:
+        return PropertyProbe(**settings)
 
     def _embed(self, encoder: Encoder, layers: list[int]) -> np.ndarray:
         return encoder.embed(self.sentences, layers=layers, targets=self.words[["sentence", "word"]].to_numpy())

@@ -1,9 +1,8 @@
 """Parse trees from word vectors: the recipe of notebook 4."""
 
-from collections.abc import Iterable, Sequence
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ from helpers.probes.polar import PolarProbe
 from helpers.probes.structural import single_rooted
 from helpers.probes.tree_scores import resampled_unit
 from helpers.sentences import ParsedSentence
-from helpers.tasks.base import Layer, Task, check_treebank, listed, mixed, or_all
+from helpers.tasks.base import Layer, SplitTask, check_treebank
 from helpers.tasks.outcomes import Outcome
 from helpers.tasks.parsing import check_relations, judge_parses
 from helpers.tasks.transforms import Transform, fitted
@@ -72,7 +71,7 @@ def _roots_found(points: np.ndarray, sentences: Sequence[ParsedSentence]) -> pd.
     return _with_documents(pd.DataFrame({"sentence": kept, "right": right}), sentences)
 
 
-class SyntaxTask(Task):
+class SyntaxTask(SplitTask):
     """Fit a structural probe on a treebank's train sentences, stop on its dev ones, and score it on its test ones.
 
     Intervals resample documents, or sentences where those that are scored come from fewer than ten documents.
@@ -81,24 +80,9 @@ class SyntaxTask(Task):
     def __init__(self, treebank: Treebank, *, seed: int = 0) -> None:
         check_treebank(treebank, "SyntaxTask")
         self.treebank, self.seed = treebank, seed
-        self._scored = "test"
 
     def __repr__(self) -> str:
         return f"<SyntaxTask on the {self._scored} sentences of {self.treebank.name}>"
-
-    def on_dev(self) -> Self:
-        """The same task, with the same fits, scored on the dev sentences."""
-        task = copy(self)
-        task._scored = "dev"
-        return task
-
-    def encode(self, encoder: Encoder, layers: Iterable[int] | None = None) -> None:
-        """Put the vectors of `layers` (all, by default) in the cache in one pass, so that no later call waits."""
-        self._embed(encoder, or_all(layers, encoder))
-
-    def vectors(self, encoder: Encoder, *, layer: Layer, transform: Transform = None) -> dict[str, np.ndarray]:
-        """The vectors [word, dim] of the "train", "dev" and "test" sentences."""
-        return self._split(mixed(self._embed(encoder, listed(layer))), transform)
 
     def run(self, encoder: Encoder, *, layer: Layer, transform: Transform = None, **settings: Any) -> Any:
         """Fit and score one probe. `settings` go to `StructuralProbe`.
@@ -109,17 +93,6 @@ class SyntaxTask(Task):
         """
         probe = self._probe(settings)
         return self._fit(probe, self.vectors(encoder, layer=layer, transform=transform))
-
-    def run_layers(
-        self, encoder: Encoder, layers: Iterable[int] | None = None, *, transform: Transform = None, **settings: Any
-    ) -> dict[int, Outcome]:
-        """What `run` gives for each of `layers` (all, by default), from one pass of the model."""
-        probes = {layer: self._probe(settings) for layer in or_all(layers, encoder)}
-        vectors = self._embed(encoder, list(probes))  # [layer, word, dim]
-        return {
-            layer: self._fit(probe, self._split(vectors[index], transform))
-            for index, (layer, probe) in enumerate(probes.items())
-        }
 
     def judge(self, points: ArrayLike) -> TreeOutcome:
         """Score any `points` [word, rank] for the test sentences' words, by their minimum spanning trees."""
