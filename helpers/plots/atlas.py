@@ -45,6 +45,13 @@ def plot_points(points: np.ndarray, clusters: np.ndarray, *, ax: Axes | None = N
     return ax
 
 
+def _named_points(points: np.ndarray, clusters: np.ndarray, names: Mapping[int, str], ax: Axes) -> Axes:
+    """`plot_points`, with each dot's cluster left where `plotted` looks for it."""
+    dots = plot_points(points, clusters, ax=ax).collections[-1]
+    dots.texts = [names.get(cluster, "") for cluster in clusters]  # type: ignore[attr-defined]
+    return ax
+
+
 def _typical(points: np.ndarray, rows: np.ndarray, lengths: np.ndarray, count: int) -> list[int]:
     """Some of a cluster's `rows`, spread along its longest axis: each of readable length, near a slice's middle."""
     centred = points[rows] - points[rows].mean(axis=0)
@@ -67,7 +74,7 @@ def _quotation(use: pd.Series, heading: str, colour: Any) -> VPacker:
     excerpt = " ".join(_excerpt(marked, use.start, use.stop + 2, reach=55).split())
     lines: list[Artist] = [piece(heading, color=colour, weight="bold")] if heading else []
     bold = True
-    for line in textwrap.wrap(excerpt, 20 if runs_on([excerpt[-2], excerpt[-1]]) else 42):
+    for line in textwrap.wrap(excerpt, 20 if runs_on([excerpt[-2], excerpt[-1]]) else 39):
         pieces, bold = list[Artist](), not bold
         for index, part in enumerate(line.split("\0")):
             bold ^= index > 0
@@ -110,7 +117,7 @@ def _quote(ax: Axes, points: np.ndarray, clusters: np.ndarray, names: Mapping[in
         ends = [np.clip(x, -0.005, 1.005), spots[at, 0]], [y, spots[at, 1]]
         ax.plot(*ends, transform=ax.transAxes, color=_colour(cluster), lw=0.7, clip_on=False)
         across, up = points[row]
-        ax.scatter(across, up, s=42, color=_colour(cluster), edgecolors="0.1", linewidths=0.9, zorder=4)
+        ax.scatter(across, up, s=42, color=_colour(cluster), edgecolors="0.1", linewidths=0.9, zorder=4, label="quoted")
 
 
 def plot_atlas(
@@ -120,7 +127,7 @@ def plot_atlas(
     if uses is not None:
         figure = plt.figure(figsize=(12.5, 7.5))
         figure.set_layout_engine("none")  # given as `layout=`, it would give way to the theme's on saving
-        ax = plot_points(points, clusters, ax=figure.add_axes((0.27, 0.02, 0.46, 0.91)))
+        ax = _named_points(points, clusters, names, figure.add_axes((0.27, 0.02, 0.46, 0.91)))
         ax.set_axis_off()
         ax.apply_aspect()
         ax.set_autoscale_on(False)
@@ -128,7 +135,7 @@ def plot_atlas(
         _quote(ax, points, clusters, names, uses)
         return figure
     figure, ax = plt.subplots(figsize=(10, 7.5))
-    plot_points(points, clusters, ax=ax).margins(0.09)
+    _named_points(points, clusters, names, ax).margins(0.09)
     ax.set_title(title, parse_math=False)
     freeze_layout(figure)
     if names:

@@ -43,7 +43,7 @@ def _lines(ax: Axes) -> _Marks:
             yield "level", line, {"y": points[:1, 1]}
         elif line.get_transform() == ax.get_xaxis_transform():
             yield "level", line, {"x": points[:1, 0]}
-        else:
+        elif line.get_transform() != ax.transAxes:  # a pointer to a label is no data
             yield "point" if line.get_linestyle() == "None" else "line", line, _xy(points)
 
 
@@ -51,7 +51,7 @@ def _collections(ax: Axes) -> _Marks:
     for marks in ax.collections:
         if isinstance(marks, PathCollection):
             points = np.transpose(marks._offsets3d) if hasattr(marks, "_offsets3d") else marks.get_offsets()
-            yield "point", marks, _xy(points) | {"value": marks.get_array()}
+            yield "point", marks, _xy(points) | {"value": marks.get_array(), "text": getattr(marks, "texts", None)}
         elif isinstance(marks, QuadMesh):
             yield "cell", marks, _cells(marks.get_array(), 0.5)
         elif isinstance(marks, LineCollection):

@@ -66,12 +66,13 @@ def test_homonyms_come_in_two_halves_and_each_meaning_has_its_own_uses():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_figure_quotes_every_cluster_and_its_quotations_do_not_overlap(rng):
+@pytest.mark.parametrize("dpi", [80, 120])  # on screen and in a file, where letters are fitted to other pixels
+def test_a_figure_quotes_every_cluster_and_its_quotations_do_not_overlap(rng, dpi):
     clusters = np.repeat([0, 1, 2], [60, 30, 10])
     texts = [f"{'some words ' * 9}of group{cluster} $\\bank$ {'and more ' * 20}" for cluster in clusters]
     uses = pd.DataFrame({"sentence": texts, "start": 111, "stop": 115})
     points = rng.normal(size=(100, 2)) + 9 * np.eye(3, 2)[clusters]
-    with plt.rc_context({"figure.constrained_layout.use": True}):  # as in a notebook
+    with plt.rc_context({"figure.constrained_layout.use": True, "figure.dpi": dpi}):  # as in a notebook
         figure = plot_atlas(points, clusters, {0: "a", 1: "b", 2: "c"}, title="", uses=uses)
         for _ in range(2):
             figure.savefig(io.BytesIO())

@@ -1,7 +1,10 @@
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 import pytest
 import seaborn as sns
 
+from helpers.plots import plot_atlas
 from helpers.plots.contents import described, plotted
 
 
@@ -59,3 +62,14 @@ def test_a_description_names_the_title_the_axes_and_the_series(ax):
     ax.set(title="Parse trees", xlabel="layer", ylabel="UUAS")
     ax.legend()
     assert described(ax.figure) == "Title: Parse trees. Shown: UUAS against layer. Series: BERT."
+
+
+def test_a_maps_data_name_each_dots_cluster_and_leave_out_the_pointers():
+    points, clusters = np.random.default_rng(0).normal(size=(9, 2)), np.array([0, 1, -1] * 3)
+    uses = pd.DataFrame({"sentence": [f"The bank, {n}." for n in range(9)], "start": 4, "stop": 8})
+    figure = plot_atlas(points, clusters, {0: "river", 1: "money"}, title="", uses=uses)
+    table = plotted(figure)
+    plt.close(figure)
+    dots = table[table.series != "quoted"]
+    assert list(dots.text) == ["river", "money", ""] * 3
+    assert np.allclose(dots[["x", "y"]], points)
