@@ -44,6 +44,12 @@ class Numbers:
         verdict, _ = above(name, of).judge(self._results.metrics[name], self._results.metrics)
         return {REPRODUCED: higher, CONTRADICTED: lower}.get(verdict, unclear)
 
+    def share(self, name: str, *, of: str) -> str:
+        """One metric as a percentage of another."""
+        if self._lacks(name, of) or not (whole := self._results.metrics[of].value):
+            return _GAP
+        return f"{self._results.metrics[name].value / whole:.0%}".replace("-", "−")
+
     def spread(self, prefix: str) -> str:
         """The lowest and highest of the metrics that are named `prefix` and then a model."""
         names = {name for name in self._results.metrics if name.startswith(prefix)}
@@ -82,6 +88,7 @@ def front_page(evidence: Evidence, numbers: Numbers, *, profile: str, model: str
         n=numbers.value,
         ci=numbers.interval,
         side=numbers.side,
+        share=numbers.share,
         spread=numbers.spread,
         tally=tally(evidence.card),
         changes=changes_since_run(results.folder),

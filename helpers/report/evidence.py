@@ -23,6 +23,7 @@ class Evidence:
             self.card.assign(
                 key=[slug(f"{metric} {n + 1 if n else ''}") for metric, n in zip(self.card.metric, used, strict=True)],
                 under=[claim.under or main.claim.under for claim, main in claims],
+                our_measure=[claim.our_measure for claim, _ in claims],
                 figure=[main.figure if claim is main.claim else "" for claim, main in claims],
             ).itertuples()
         )
@@ -68,6 +69,7 @@ def _box(rows: Sequence[Any]) -> str:
     items = []
     for row in rows:
         link = f'<a href="scorecard.html#claim-{row.key}">{plain(row.claim)}</a>'
+        article = "" if row.part_of else f' · <a href="index.html#claim-{row.key}">In the article</a>'
         controls = f" Controls: {badge(row.control)}" if badge(row.control) and row.control != row.verdict else ""
-        items.append(f'<li id="evidence-{row.key}">{link} {badge(row.verdict)}{controls}</li>')
+        items.append(f'<li id="evidence-{row.key}">{link} {badge(row.verdict)}{controls}{article}</li>')
     return f'<div class="evidence"><span>On the scorecard</span><ul>{"".join(items)}</ul></div>'

@@ -45,6 +45,8 @@ TERMS = [
     Term("probe", "[Pp]robes?", 2,
          "A small model, here usually one matrix, that is trained to read something from a larger model's fixed "
          "vectors. It shows what can be read there, and not what the larger model uses."),
+    Term("profile", "(?<= )profile", 0,
+         "The size of a run. `quick` takes small samples, to show how an experiment works, and `paper` the full data."),
     Term("Procrustes distance", "Procrustes distances?", 4,
          "How unlike two shapes are once one has been moved, turned and resized to fit the other: 0 for the same "
          "shape, and at most 1."),
@@ -55,6 +57,9 @@ TERMS = [
     Term("Spearman", "Spearman|rank correlation", 4,
          "The correlation between two rankings: 1 for the same order, and −1 for the reverse."),
     Term("subspace", "[Ss]ubspaces?", 9, "The part of the vectors' space that a few directions span."),
+    Term("tags and offset", "tags and (?:the )?offset", 2,
+         "A baseline for a pair of words that needs no model: each word's part of speech, and how many places before "
+         "or after the first the second stands."),
     Term("treebank", "treebanks?", 2, "A collection of sentences that linguists have parsed."),
     Term("UMAP", "UMAP", 5,
          "A way to flatten points that keeps neighbours together. The distances between its clusters mean little."),

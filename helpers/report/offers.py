@@ -51,7 +51,8 @@ def offers(notebook: str, results: Results, options: str, *, whole_run: bool = F
     first = f"bert-geometry figures {options}" if whole_run else rerun_command(notebook, results, options)
     files = [file for file in results.files.get(notebook, []) if re.fullmatch(r"(?!figures/).*\.csv", file)]
     files = [] if whole_run else files + [f"results/{notebook}.json"] * (notebook in results.provenance)
-    link = notebook and download(f"notebooks/{notebook}.ipynb", f"Download notebook {int(notebook[:2])}")
+    label = notebook and f"Download notebook {int(notebook[:2])}" + ", which sums up the rest" * whole_run
+    link = notebook and download(f"notebooks/{notebook}.ipynb", label)
     top = [link, '<a href="#reuse">Run it again</a>', '<a href="references.html#how-to-cite">Cite</a>']
     foot = render("reuse.html", notebook=link, commands=[first, f"bert-geometry report {options}"], files=files)
     return Offers("" if whole_run else f'<p class="offers">{" · ".join(top)}</p>', foot)

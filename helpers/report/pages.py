@@ -37,6 +37,16 @@ GALLERY = [
     ("Table 1, right", "The semantic probe by size", "07", "table_1_right_semantic_probe.csv"),
     ("Table 2", "The attention probe by relation", "02", "table_2_relations.csv"),
 ]
+# What an item's notebook explains around it.
+_KEYS = {
+    "Figure 11": "Its claim 3 is that the probe helps the early layers most.",
+    "Table 1, left": "*Value* is our F1, *low* and *high* are its 95% interval, and *n* counts the words. "
+    "The paper's last row, with a probe, is in the next table.",
+    "Table 1, right": "Each row has the F1 through a trained and a random matrix of *m* dimensions, and then the "
+    "trained one's lead *over* the random one and over no probe, with the ends of its 95% interval.",
+    "Table 2": "*Precision* is the share of a relation's guesses that are right, and *recall* the share of its *n* "
+    "test pairs that are found.",
+}
 _PARTS = {
     "The paper, step by step": ("01", "09"),
     "Training, and other models": ("10", "13"),
@@ -84,8 +94,9 @@ def scorecard_page(evidence: Evidence, site: Path) -> str:
 
 def _table(folder: Path, file: str) -> str:
     table = pd.read_csv(folder / file).round(2).rename(columns=lambda column: column.replace("_", " "))
-    whole = table.to_html(index=False, na_rep="", border=0, justify="left")
-    return f'{whole}\n<p class="offers">The table is whole. As CSV: {download(file)}</p>'
+    counts = {"n": "{:,.0f}".format}  # a gap makes them floats
+    whole = table.to_html(index=False, na_rep="", border=0, justify="left", formatters=counts)
+    return f'{whole}\n<p class="offers">All its rows are shown. As CSV: {download(file)}</p>'
 
 
 def gallery_page(evidence: Evidence) -> str:
@@ -96,7 +107,8 @@ def gallery_page(evidence: Evidence) -> str:
             ours = evidence.figure(name.removesuffix(".png"), subject)
         else:
             ours = _table(results.folder, f"tables/{name}") if results.has(f"tables/{name}") else ""
-        lines += [f"## {item}. {subject}", f"From notebook {int(number)}.", ours or "It has not been run."]
+        source = f"From notebook {int(number)}. {_KEYS.get(item, '') if ours else ''}"
+        lines += [f"## {item}. {subject}", source, ours or "It has not been run."]
     return "\n\n".join(lines)
 
 

@@ -15,7 +15,8 @@ AFTER_CONTROLS = SURVIVES, SO_FAR, IN_PART, INCONCLUSIVE, FAILS
 CLOSE = 0.03  # the margin round a published number, as a share of it
 
 RULES = f"""
-**Did the paper's result come out again?** Each verdict rests on our whole 95% interval.
+**Did the paper's result come out again?** Each verdict rests on our whole 95% interval, or on our value alone
+where it has none.
 
 | the paper claims | {REPRODUCED} | {CONTRADICTED} | {INCONCLUSIVE} |
 |---|---|---|---|

@@ -53,13 +53,13 @@ def _elsewhere(control: str, claim: Claim, results: Results) -> str:
 def _controls(claim: Claim, results: Results) -> tuple[str, str]:
     """Whether the claim survives, and a line for each control."""
     verdicts, lines = [], []
-    for demand, rule in claim.controls.items():
+    for question, rule in claim.controls.items():
         verdict, asked = _judged(rule, results)
-        line = f"{_CONTROL_SAYS.get(verdict, verdict).capitalize()}. {demand}"
+        line = f"{_CONTROL_SAYS.get(verdict, verdict).capitalize()}. {question}"
         if verdict != NOT_RUN:
-            line += _elsewhere(rule.metric, claim, results)
-            line += f": {results.metrics[rule.metric]:ci} {asked[0].lower()}{asked[1:-1]}"
-        lines.append(f"{line}.")
+            line += f" We measure {results.metrics[rule.metric]:ci}{_elsewhere(rule.metric, claim, results)}."
+            line += f" To pass, it {asked[0].lower()}{asked[1:]}"
+        lines.append(line)
         verdicts.append(verdict)
     return NOT_JUDGED if NOT_JUDGED in verdicts else after_controls(verdicts), "\n".join(lines)
 

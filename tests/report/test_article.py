@@ -48,6 +48,13 @@ def test_numbers_and_conclusions_follow_the_results(tmp_path, gain, answer):
     assert "name its relation?" not in page  # its metrics are missing
 
 
+def test_a_failed_control_is_a_question_and_a_share_is_worked_out(tmp_path):
+    excess = {"links_leaves": (-2, -2.1, -1.9), "leaves_leaves": (-0.3, -0.4, -0.2)}
+    page, _ = article(tmp_path, {f"structural.preposition_excess_{name}": each for name, each in excess.items()})
+    assert "which is 15% of the effect" in page and "By our measure: " in page
+    assert "too close? We measure −0.300 [−0.400, −0.200]. To pass, it must be below −0.500." in page
+
+
 def test_the_range_across_models_names_its_ends(tmp_path):
     scores = {"middle": 60, "best": 70, "worst": 50}
     page, _ = article(tmp_path, {f"across.syntax.{name}": (x, x, x) for name, x in scores.items()})
