@@ -128,9 +128,11 @@ def plot_joining_changes(ratios: pd.DataFrame, errors: pd.DataFrame) -> Figure:
         for name in ("concatenated", "random"):
             rows = changes[changes.sentences == name]
             plot_curve(rows, x="layer", ax=ax, label=_JOINS[name][0], color=_JOINS[name][1])
-        # A cosine near zero makes a huge ratio, and one layer's band would flatten all the rest.
-        reach = (changes.high - changes.low).median()
-        low, high = min(changes.value.min(), 0) - reach, max(changes.value.max(), 0) + reach
+        # A cosine near zero makes a huge ratio, and one such layer would flatten all the rest.
+        widths = changes.high - changes.low
+        reach = widths.median()
+        steady = changes.value[widths <= 20 * reach]
+        low, high = min(steady.min(), 0) - reach, max(steady.max(), 0) + reach
         if low < high:
             ax.set_ylim(low, high)
         ax.axhline(0, color=GREY, linewidth=1)

@@ -52,7 +52,7 @@ def test_figure_5_has_the_papers_curves_and_the_last_layers_errors():
     assert bars == {"alone": [20, 9, 3], "joined to the other sense": [30, 7, 1]}
 
 
-def test_one_wild_interval_does_not_flatten_the_changes():
+def test_one_wild_layer_does_not_flatten_the_changes():
     changes = numbered(sentences=["concatenated", "random"], layer=[0, 1, 2])
-    changes.loc[1, "high"] = 1000
+    changes.loc[1, ["value", "high"]] = 300, 1000
     assert [ax.get_ylim() for ax in plot_joining_changes(changes, changes).axes] == [(-1, 6)] * 2
