@@ -43,7 +43,7 @@ NOTEBOOKS = {
     "01_inside_bert": Notebook(0.6, Work(0, 0.6), Work(0, 0.6)),
     "02_attention_probes": Notebook(4.8, Work(48, 0.8, 0.2), Work(440, 5, 1.5)),
     "03_tree_embeddings": Notebook(0.6, Work(0, 0.4), Work(0, 0.4)),
-    "04_parse_tree_geometry": Notebook(3.0, Work(12, 1.8, 0.1), Work(470, 6, 2), ("treebank",), "02"),
+    "04_parse_tree_geometry": Notebook(3.0, Work(12, 1.8, 0.1), Work(470, 11, 2), ("treebank",), "02"),
     "05_sense_atlas": Notebook(4.6, Work(60, 1.2, 0.2), Work(200, 6, 0.5, 0.5)),
     "06_sense_disambiguation": Notebook(5.0, Work(0, 0.4), Work(0, 2), ("semcor",)),
     "07_semantic_probe": Notebook(13.7, Work(110, 2.5, 0.2), Work(300, 8, 0.5, 4), ("semcor",)),
