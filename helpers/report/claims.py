@@ -231,6 +231,7 @@ CLAIMS = [
         Claim("The similarity ratio falls at every layer", "least change",
               below("concatenation.smallest_ratio_change", 0),
               {"Does it with held-out centroids?": below("concatenation.smallest_ratio_change_held_out", 0)},
+              ["Read only the signs: a few cosines near zero can swamp an early layer's mean."],
               against="the same sentences alone"),
         _ratio("alone", "individual", _RAW["individual"]),
         _ratio("joined", "concatenated", _RAW["concatenated"]),
@@ -240,8 +241,10 @@ CLAIMS = [
         _error("joined", "concatenated", _RAW["concatenated"]),
         Claim("A random sentence changes nothing", "change in ratio",
               nothing("concatenation.ratio_change_random", margin=_RATIO_MARGIN),
-              {"Does it change nothing with held-out centroids?":
-               nothing("concatenation.ratio_change_random_held_out", margin=_RATIO_MARGIN)},
+              # No control: the margin suits the paper's ratios, and would hide most of the held-out effect.
+              notes=["With held-out centroids the change is <concatenation.ratio_change_random_held_out>, where the "
+                     "other sense takes the ratio from <concatenation.ratio_individual_held_out> to "
+                     "<concatenation.ratio_concatenated_held_out>."],
               against="the same sentences alone"),
         Claim("The probe lowers the errors when joined", "%",
               below("concatenation.error_concatenated_probed", "concatenation.error_concatenated"),

@@ -32,7 +32,8 @@ class Notebook(NamedTuple):
     after: str = ""  # a notebook that leaves those in the cache, and so is worth waiting for
 
 
-# The figures for `quick` are from a run. Those for `paper` are estimates, from its corpora's sizes.
+# The figures for `quick` are from a run. Those for `paper` are from its corpora's sizes, but for 11 and 12,
+# which were fitted to runs. Training on a CPU gains little from bfloat16, so it counts as minutes.
 _SHARED = {
     "treebank": {"quick": Work(24, 0.4, 1.0), "paper": Work(94, 1, 3.8, 3.8)},
     "semcor": {"quick": Work(90, 0, 1.7), "paper": Work(820, 0, 9.0, 8.7)},
@@ -51,7 +52,7 @@ NOTEBOOKS = {
     "09_subspaces": Notebook(1.5, Work(0, 1), Work(0, 4), _BOTH),
     "10_pretraining": Notebook(2.4, Work(20, 1, 0.6, 0.1), Work(1000, 5, 0.8, 0.2)),
     "11_fine_tuning": Notebook(1.5, Work(20, 1, 0.9), Work(2200, 3, 5.4, 1.8)),
-    "12_across_models": Notebook(5.2, Work(70, 1, 1.5, calls=2), Work(1100, 8, 21, calls=14), _BOTH),
+    "12_across_models": Notebook(5.2, Work(70, 1, 1.5, calls=2), Work(1700, 16, 39, calls=7), _BOTH),
     "13_your_own_data": Notebook(3.6, Work(70, 1.5, 0.8), Work(250, 3, 3.5, 3), ("treebank",)),
     "14_scorecard": Notebook(0.1, Work(0, 0.1), Work(0, 0.1)),
     "15_edges_and_directions": Notebook(3.9, Work(6, 3, 0.2), Work(200, 20, 1.5), ("treebank",)),

@@ -8,7 +8,6 @@ import nbformat
 import pytest
 
 from helpers import __version__
-from helpers.report import changes_since_run
 from helpers.report.article import Numbers, front_page
 from helpers.report.claims import CLAIMS
 from helpers.report.evidence import Evidence
@@ -57,8 +56,11 @@ def test_a_failed_control_is_a_question_and_a_share_is_worked_out(tmp_path):
 
 def test_the_range_across_models_names_its_ends(tmp_path):
     scores = {"middle": 60, "best": 70, "worst": 50}
-    page, _ = article(tmp_path, {f"across.syntax.{name}": (x, x, x) for name, x in scores.items()})
-    assert "runs from 50 (worst) to 70 (best)" in page
+    metrics = {f"across.syntax.{name}": (x, x, x) for name, x in scores.items()}
+    metrics |= {f"across.senses.{name}": (100 - x,) * 3 for name, x in scores.items()}
+    page, _ = article(tmp_path, metrics)
+    assert "UUAS runs from 50 (worst) to 70 (best)" in page
+    assert "sense runs from 30 (best) to 50 (worst)" in page
 
 
 def test_an_empty_folder_gives_no_verdict_and_no_number(tmp_path):
@@ -71,8 +73,6 @@ def test_an_empty_folder_gives_no_verdict_and_no_number(tmp_path):
 
 
 def test_a_full_run_has_every_number_that_the_article_asks_for():
-    if changes := changes_since_run(ROOT / "outputs/paper"):
-        pytest.skip(changes)
     assert article(ROOT / "outputs/paper")[1] == set()
 
 
