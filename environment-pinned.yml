@@ -1,8 +1,7 @@
-# Exact builds for linux-64: the environment behind notebooks 06, 07, 10, 15 and 16 in outputs/paper/.
+# Exact builds for linux-64: the environment behind notebooks 07, 10, 15 and 16 in outputs/paper/.
 #
 # Each run records six versions, in outputs/paper/results/*.json: Python, torch, transformers, NumPy, scikit-learn and
-# umap-learn. The other runs match this file in all six, except for notebooks 08 and 11, which ran on a GPU machine
-# with Python 3.12.3, torch 2.11.0 and NumPy 2.5.2. Their other packages' versions were not recorded.
+# umap-learn. The other runs match this file in all six. Their other packages' versions were not recorded.
 name: bert-geometry-pinned
 channels:
   - conda-forge

@@ -51,7 +51,7 @@ NOTEBOOKS = {
     "08_concatenation": Notebook(5.7, Work(80, 0.5, 0.1), Work(2600, 4, 2.5, 2.1), ("semcor",)),
     "09_subspaces": Notebook(1.5, Work(0, 1), Work(0, 4), _BOTH),
     "10_pretraining": Notebook(2.4, Work(20, 1, 0.6, 0.1), Work(1000, 5, 0.8, 0.2)),
-    "11_fine_tuning": Notebook(1.5, Work(20, 1, 0.9), Work(2200, 3, 5.4, 1.8)),
+    "11_fine_tuning": Notebook(1.5, Work(20, 1, 0.9), Work(400, 38, 5.4, 1.8)),
     "12_across_models": Notebook(5.2, Work(70, 1, 1.5, calls=2), Work(1700, 16, 39, calls=7), _BOTH),
     "13_your_own_data": Notebook(3.6, Work(70, 1.5, 0.8), Work(250, 3, 3.5, 3), ("treebank",)),
     "14_scorecard": Notebook(0.1, Work(0, 0.1), Work(0, 0.1)),
