@@ -263,16 +263,16 @@ def test_a_users_own_words_stay_text(small_site):
     assert command[1:] == ["figures", "--profile", "quick", "--only", "01", "--force", "--set", "setting=it's <b>"]
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("outputs/paper/notebooks/*")), ids=lambda path: path.stem)
-def test_committed_notebooks_are_clean_and_flagged_if_changed(path, site):
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_committed_notebooks_are_clean_and_equal_their_sources(path, site):
     def cells(file):
         found = json.loads(file.read_bytes())["cells"]
         return [cell for cell in found if "injected-parameters" not in cell["metadata"].get("tags", [])]
 
-    executed = cells(path)
-    source = cells(ROOT / "notebooks" / path.name)
-    changed = [cell["source"] for cell in executed] != [cell["source"] for cell in source]
-    assert (CHANGED in (site / f"{path.stem}.html").read_text("utf-8")) == changed
-    assert (path.stem in flagged(site)) == changed
+    source, executed = cells(path), cells(ROOT / "outputs/paper/notebooks" / path.name)
+    rerun = f"Run `make figures PROFILE=paper ONLY={path.stem[:2]},14` and commit the outputs."
+    assert [cell["source"] for cell in executed] == [cell["source"] for cell in source], rerun
+    assert path.stem not in flagged(site), rerun  # the result file names its source too
+    assert CHANGED not in (site / f"{path.stem}.html").read_text("utf-8")
     outputs = [output for cell in executed for output in cell.get("outputs", [])]
     assert not [output for output in outputs if output["output_type"] == "error" or output.get("name") == "stderr"]
