@@ -39,7 +39,6 @@ GALLERY = [
 ]
 # What an item's notebook explains around it.
 _KEYS = {
-    "Figure 11": "Its claim 3 is that the probe helps the early layers most.",
     "Table 1, left": "*Value* is our F1, *low* and *high* are its 95% interval, and *n* counts the words. "
     "The paper's last row, with a probe, is in the next table.",
     "Table 1, right": "Each row has the F1 through a trained and a random matrix of *m* dimensions, and then the "
