@@ -24,6 +24,7 @@ def read():
 
     def sentences_and_line(path, **options):
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as said:
+            warnings.simplefilter("ignore", DeprecationWarning)  # as Python does for users; pytest turns them on
             sentences = list(read_text(path, **options))
         lines = [line for warning in said for line in str(warning.message).splitlines()]
         assert len(lines) <= 1
