@@ -19,7 +19,11 @@ from matplotlib.layout_engine import PlaceHolderLayoutEngine
 
 from helpers.sentences import UNSPACED
 
-COLOURS = sns.color_palette("colorblind")
+# Blue, orange, green, red, purple, brown, pink, grey, yellow and light blue. They differ in lightness as well as hue,
+# so colour-blind readers can tell them apart. Seaborn's "colorblind" has three oranges and two pinks.
+COLOURS = sns.color_palette(
+    ["#0173b2", "#e69f00", "#0fa683", "#cf2400", "#541d92", "#462100", "#ffb1c3", "#6a6a6a", "#e5dc3c", "#50b2ff"]
+)
 GREY = "0.35"
 
 # For the scripts that DejaVu lacks.
@@ -62,7 +66,7 @@ class _GlyphNote:
             self._noted_in = cell
             print(
                 f"No font here has {chr(int(found[1]))!r}, so it and its like are drawn as boxes. "
-                "docs/notebooks.md says how to add one.",
+                "Install a font that has it, and add its name to Matplotlib's rcParams['font.family'].",
                 file=sys.stderr,
             )
 
@@ -76,7 +80,7 @@ def use_theme() -> None:
         style="whitegrid",
         palette=COLOURS,
         font=["DejaVu Sans", *_fallback_fonts()],
-        font_scale=0.85,
+        font_scale=0.9,
         rc={
             "figure.constrained_layout.use": True,
             "figure.figsize": (7.5, 4.2),
