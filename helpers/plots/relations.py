@@ -2,7 +2,7 @@
 
 _BY_CODES = {
     "acl vmod partmod infmod": "clause describing a noun",
-    "acl:relcl rcmod rel": "relative clause",
+    "acl:relcl rcmod": "relative clause",
     "acomp": "adjective completing a verb",
     "advcl": "clause of when, why or how",
     "advmod": "adverb",
@@ -53,6 +53,7 @@ _BY_CODES = {
     "prep": "preposition",
     "punct": "punctuation",
     "quantmod": "qualifier of a number",
+    "rel": "opener of a relative clause",
     "reparandum": "false start",
     "root": "top of the tree",
     "vocative": "person addressed",

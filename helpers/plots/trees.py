@@ -31,8 +31,10 @@ CLOSE = 1.5  # the authors' threshold on squared distance for a dotted line
 
 _WORD_SIZE = 11  # points
 _PANEL_WIDTH = 4.2  # inches: two panels side by side stay legible in a column of text
-_DEVIATION = ScalarMappable(LogNorm(0.25, 4), colormaps["RdYlBu"])
+_LENGTH = ScalarMappable(LogNorm(0.25, 4), colormaps["RdYlBu"])
 _OUTLINE = [patheffects.withStroke(linewidth=4, foreground="0.45")]  # or pale yellow would vanish on white
+_SOLID: dict[str, Any] = {"linewidth": 3, "path_effects": _OUTLINE, "zorder": 2}
+_DOTTED: dict[str, Any] = {"color": "black", "linewidth": 1.8, "linestyle": ":", "zorder": 3}  # no edge may hide it
 _BACKGROUND = "0.97"
 _HALO = [patheffects.withStroke(linewidth=2.5, foreground=_BACKGROUND)]
 
@@ -270,22 +272,29 @@ def _quoted(words: Sequence[str], inches: float) -> str:
 
 
 def _draw_embedding(ax: Axes, view: TreeView) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the words' places, and points along the lines for labels to avoid."""
+    """Returns the words' places [word, 2] and the lines [line, end, 2]."""
     plane = _plane(view)
-    squared, tree = squared_distances(view.points), tree_distances(view.heads)
-    along = []
-    for pair in map(tuple, np.argwhere(np.triu((tree == 1) | (squared < CLOSE), 1))):
-        ends, colour = plane[list(pair)], _DEVIATION.to_rgba(np.array([squared[pair] / tree[pair]]).clip(0.25, 4))[0]
-        if tree[pair] == 1:
-            ax.plot(*ends.T, color=colour, linewidth=3, path_effects=_OUTLINE, zorder=2)
-        else:
-            ax.plot(*ends.T, color=colour, linewidth=2.2, linestyle=":", zorder=1)
-        along.append(np.linspace(ends[0], ends[1], 15))
-    ax.plot(*plane.T, "o", color="0.15", markersize=4, zorder=3)
+    squared, is_edge = squared_distances(view.points), tree_distances(view.heads) == 1
+    pairs = np.argwhere(np.triu(is_edge | (squared < CLOSE), 1))
+    for pair in map(tuple, pairs):
+        solid = _SOLID | {"color": _LENGTH.to_rgba(squared[pair].clip(0.25, 4))}
+        ax.plot(*plane[list(pair)].T, **(solid if is_edge[pair] else _DOTTED))
+    ax.plot(*plane.T, "o", color="0.15", markersize=4, zorder=4)
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     ax.set_facecolor(_BACKGROUND)
-    return plane, np.concatenate(along or [plane])
+    return plane, plane[pairs]
+
+
+def _ink(lines: np.ndarray, point: float) -> np.ndarray:
+    """Places [any, 2] all along both sides of the lines, for labels to avoid. `point` is a printer's, in data units."""
+    lengths = np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1)
+    step = max(point / 2, lengths.sum() / 3000)  # coarser in a huge tree, which would be slow
+    places = [np.empty((0, 2))]
+    for (start, end), length in zip(lines[lengths > 0], lengths[lengths > 0], strict=True):
+        along, aside = np.linspace(start, end, 2 + int(length / step)), (end - start)[::-1] * [1, -1] / length
+        places += [along + 1.5 * point * aside, along - 1.5 * point * aside]
+    return np.concatenate(places)
 
 
 def _frame(ax: Axes, plane: np.ndarray) -> None:
@@ -300,23 +309,19 @@ def _frame(ax: Axes, plane: np.ndarray) -> None:
 def _finish(figure: Figure, panels: Sequence[Axes], views: Sequence[TreeView]) -> Figure:
     drawn = [_draw_embedding(ax, view) for ax, view in zip(panels, views, strict=True)]
     gap = 0.1 / figure.get_figheight()
-    bar = figure.colorbar(
-        _DEVIATION, ax=figure.axes, location="bottom", shrink=0.42, aspect=30, anchor=(0.92, 1), pad=gap
-    )
-    bar.set_label("squared distance ÷ tree distance, before flattening", size=9.5)
-    bar.set_ticks([0.25, 0.5, 1, 2, 4], labels=["¼", "½", "1 (ideal)", "2", "4"])
+    bar = figure.colorbar(_LENGTH, ax=figure.axes, location="bottom", shrink=0.42, aspect=30, anchor=(0.9, 1), pad=gap)
+    bar.set_label("squared length of the edge, before flattening", size=9.5)
+    bar.set_ticks([0.25, 0.5, 1, 2, 4], labels=["≤ ¼", "½", "1 (ideal)", "2", "≥ 4"])
     bar.minorticks_off()
-    keys = [
-        Line2D([], [], color=_DEVIATION.cmap(0.5), linewidth=3, path_effects=_OUTLINE),
-        Line2D([], [], color=_DEVIATION.cmap(0.2), linewidth=2.2, linestyle=":"),
-    ]
-    names = ["edge of the tree (the root is bold)", f"no edge, yet squared distance under {CLOSE}"]
+    keys = [Line2D([], [], color=_LENGTH.cmap(0.5), **_SOLID), Line2D([], [], **_DOTTED)]
+    names = ["edge of the tree (the root is bold)", f"no edge, yet close (squared distance under {CLOSE})"]
     figure.legend(keys, names, loc="lower left", fontsize=9.5)
     freeze_layout(figure)
-    for ax, view, (plane, along) in zip(panels, views, drawn, strict=True):
+    for ax, view, (plane, lines) in zip(panels, views, drawn, strict=True):
         _frame(ax, plane)
         styles = [style | {"path_effects": _HALO} for style in _word_styles(view)]
-        place_labels(ax, plane, view.words, avoid=along, styles=styles)
+        point = ax.viewLim.width / ax.bbox.width * figure.dpi / 72
+        place_labels(ax, plane, view.words, avoid=_ink(lines, point), styles=styles)
     return figure
 
 

@@ -28,6 +28,16 @@ def test_labels_never_overlap_and_stay_as_typed(seed):
         assert not any(a.overlaps(b) for a, b in combinations(map(Text.get_window_extent, ax.texts), 2))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_label_lies_on_a_line(seed):
+    heads = [2, 0, 4, 2, 7, 7, 4, 9, 4, 2]
+    view = TreeView(["word"] * 10, heads, random_branch_embedding(heads, dim=64, seed=seed))
+    ax = plot_tree_embeddings({"": view}).axes[0]
+    lines = [line.get_path().transformed(ax.transData) for line in ax.lines if line.get_linewidth() == 3]
+    assert len(lines) == 9
+    assert not any(line.intersects_bbox(text.get_window_extent(), filled=False) for line in lines for text in ax.texts)
+
+
 def test_dotted_lines_come_from_the_full_space():
     def dotted(points):
         figure = plot_parse_trees([TreeView("abcd", [0, 1, 1, 1], points, plane=np.eye(4, 2))])
