@@ -116,18 +116,37 @@ def _relink(markdown: str) -> str:
     )
 
 
-def _figure(image: Any, caption: str, *, notebook: str, evidence: Evidence, site: Path) -> str:
+def _next_file(site: Path, stem: str, suffix: str) -> str:
+    return f"{stem}-{len(list(site.glob(f'{stem}-*'))) + 1}.{suffix}"
+
+
+def _figure(image: Any, caption: str, notebook: str, evidence: Evidence, site: Path) -> str:
     """An image output as a figure. One that the run did not save is written under `site`."""
     name, subject = image.metadata.get("figure"), f"A figure of notebook {int(notebook[:2])}"
     if f"figures/{name}.png" in evidence.results.files.get(notebook, []) and name not in evidence.shown:
         evidence.shown[name] = notebook
         return saved_figure(evidence.results, name, subject=subject, caption=caption, links=evidence.from_figure(name))
-    file = f"figures/{notebook}-{len(list(site.glob(f'figures/{notebook}-*'))) + 1}.png"
+    file = _next_file(site, f"figures/{notebook}", "png")
     (site / file).write_bytes(base64.b64decode(image.data["image/png"]))
     return picture(site, file, alt=image.metadata.get("image/png", {}).get("alt", subject), caption=caption)
 
 
-def _for_reading(outputs: list[Any], **where: Any) -> list[Any]:
+def _table_links(table: Any, notebook: str, site: Path) -> str:
+    """The line under a table, from what `Run` recorded with it. A table that was not saved is written under `site`."""
+    saved = [each for each in table.metadata["saved"] if (site / each["file"]).is_file()]
+    if itself := [each for each in saved if each["same"]]:
+        file, saved = itself[0]["file"], []
+    else:
+        file = _next_file(site, f"tables/{notebook}", "csv")
+        (site / file).write_text(table.data["text/csv"], encoding="utf-8", newline="")
+    links = [download(file, "This table (CSV)")]
+    for each in saved:
+        label = "More than is shown here" if each["larger"] else "Saved by this cell"
+        links.append(f"{label}: {download(each['file'])} ({each['rows']:,} row{'s' * (each['rows'] != 1)})")
+    return f'<p class="offers">{" · ".join(links)}</p>'
+
+
+def _for_reading(outputs: list[Any], notebook: str, evidence: Evidence, site: Path) -> list[Any]:
     """A cell's outputs, with each image as a figure. From last to first, since a figure saved twice is the later."""
     done: list[Any] = []
     for output in reversed(outputs):
@@ -136,11 +155,13 @@ def _for_reading(outputs: list[Any], **where: Any) -> list[Any]:
             data["text/markdown"] = _relink(data["text/markdown"])
         elif _WIDGET in data:
             output = new_output("display_data", {"text/markdown": "*This box works only in JupyterLab.*"})
+        elif "text/csv" in data and "saved" in output.metadata:
+            done.append(new_output("display_data", {"text/markdown": _table_links(output, notebook, site)}))
         elif "image/png" in data and "text/html" not in data:
             # `Run.figure` names its image, and shows the caption next.
             captioned = "figure" in output.metadata and done and "text/markdown" in done[-1].get("data", {})
             caption = done.pop().data["text/markdown"] if captioned else ""
-            output = new_output("display_data", {"text/markdown": _figure(output, caption, **where)})
+            output = new_output("display_data", {"text/markdown": _figure(output, caption, notebook, evidence, site)})
         if output.get("data", True):  # a finished progress bar leaves a blank
             done.append(output)
     return done[::-1]
@@ -198,7 +219,7 @@ def _notebook_page(name: str, source: Path | None, evidence: Evidence, site: Pat
         note = notice("This notebook's code has changed since its run", text)
     for cell in reversed(cells):
         if cell.cell_type == "code":
-            cell.outputs = _for_reading(cell.outputs, notebook=name, evidence=evidence, site=site)
+            cell.outputs = _for_reading(cell.outputs, name, evidence, site)
         else:
             cell.source = _relink(cell.source)
     unplaced, foot = evidence.mark_sections(name, cells), _foot(name, cells, evidence.results, options)

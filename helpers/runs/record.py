@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Iterator, Mapping
@@ -105,13 +106,52 @@ def _shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def _show_tables_whole() -> None:
+# The tables that the running cell has saved, by file.
+_SAVED_BY_CELL: dict[str, "pd.DataFrame"] = {}
+
+
+def _forget_saved(_cell: object) -> None:
+    _SAVED_BY_CELL.clear()
+
+
+def _table_output(table: "pd.DataFrame") -> tuple[dict[str, str], dict[str, Any]]:
+    """How a notebook shows a table: as HTML with blanks for missing values, and with what the site needs for links.
+
+    That is the rows that are shown, as CSV, and the files that the same cell saved.
+    """
+    import pandas as pd
+
+    from helpers.corpora.tables import write_table
+
+    def blank(value: Any) -> Any:
+        return "" if pd.isna(value) is True else value
+
+    is_long = len(table) > (pd.get_option("display.max_rows") or math.inf)
+    shown = (table.head(10) if is_long else table).rename(index=blank, columns=blank)
+    for place, (_, column) in enumerate(shown.items()):
+        if column.hasnans and column.dtype not in ("float32", "float64"):  # `na_rep` covers only plain floats
+            shown.isetitem(place, column.astype(object).map(blank).to_numpy())
+    html = shown.to_html(na_rep="", border=0) + f"<p>The first 10 of {len(table):,} rows.</p>" * is_long
+    has_labels = any(shown.index.names) or not shown.index.equals(pd.RangeIndex(len(shown)))
+    with tempfile.TemporaryDirectory() as scratch:
+        write_table(shown.reset_index(allow_duplicates=True) if has_labels else shown, file := Path(scratch, "a.csv"))
+        csv = file.read_text(encoding="utf-8")
+    saved = [
+        {"file": name, "rows": len(each), "same": each is table, "larger": each.size > shown.size}
+        for name, each in _SAVED_BY_CELL.items()
+    ]
+    return {"text/html": html, "text/csv": csv}, {"saved": saved}
+
+
+def _set_up_tables(shell: Any) -> None:
     import pandas as pd
 
     pd.set_option("display.max_colwidth", None)
     pd.set_option("display.max_columns", None)
     pd.set_option("display.max_rows", 200)
     pd.set_option("display.html.use_mathjax", False)  # two dollar signs in a sentence are no formula
+    shell.display_formatter.mimebundle_formatter.for_type(pd.DataFrame, _table_output)
+    shell.events.register("pre_run_cell", _forget_saved)
 
 
 @dataclass
@@ -207,7 +247,7 @@ class Run:
             say(f"This run is your own, so it is saved in `outputs/{self.folder.name}/`.")
         use_theme()
         if shell:
-            _show_tables_whole()
+            _set_up_tables(shell)
 
     def uses(self, encoder: "Encoder") -> "Encoder":
         """Record a model in the provenance, and return it. Metrics describe the first one, unless they name another."""
@@ -269,7 +309,7 @@ class Run:
         engine = figure.get_layout_engine()
         with self.writing(f"figures/{name}.pdf") as path, plt.rc_context({"figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)
-            figure.savefig(path, dpi=FIGURE_DPI)
+            figure.savefig(path, dpi=FIGURE_DPI, metadata={"CreationDate": None})  # the same figure, the same bytes
         figure.set_layout_engine(engine or "none")
         self.table(plotted(figure), name, folder="figures")
         description = self._record.descriptions[name] = described(figure)
@@ -305,9 +345,12 @@ class Run:
 
         if table.ndim == 2:  # rounded in float32, 24.3 would show as 24.299999
             table = table.astype(dict.fromkeys(table.select_dtypes("float32"), float))
-        with self.writing(PurePosixPath(folder, f"{name}.csv").as_posix()) as path:
+        file, rounded = PurePosixPath(folder, f"{name}.csv").as_posix(), table.round(decimals)
+        with self.writing(file) as path:
             write_table(flat(table).round(4), path)
-        return table.round(decimals)
+        if _shell() and folder != "figures":
+            _SAVED_BY_CELL[file] = rounded
+        return rounded
 
     def metric(
         self,
