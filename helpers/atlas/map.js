@@ -40,6 +40,31 @@ function centred(points) {
   return { spots, extent: [(x1 - x0) / side, (y1 - y0) / side] };
 }
 
+// For a whole page, as opposed to a widget: it follows the site's switch to dark, and a frame round it takes its height.
+function fitSurroundings(root) {
+  const { style, classList } = document.documentElement;
+  const followTheme = () => {
+    try {
+      const { mode } = localStorage; // where the site's theme keeps the reader's choice
+      const chosen = mode === "light" || mode === "dark";
+      style.colorScheme = chosen ? mode : "";
+      if (chosen) document.body.dataset.jpThemeLight = mode === "light";
+      else delete document.body.dataset.jpThemeLight;
+    } catch {} // storage may be forbidden
+    root.view.map.draw();
+  };
+  followTheme();
+  addEventListener("storage", followTheme);
+  if (parent === window) return;
+  classList.add("framed");
+  style.scrollbarWidth = "none"; // a bar would change the height
+  new ResizeObserver(() => {
+    const height = root.offsetHeight + 3;
+    if (frameElement) frameElement.style.height = `${height}px`;
+    else parent.postMessage({ height }, "*"); // the frame is out of reach, as between files on a disk
+  }).observe(root);
+}
+
 const HOME = { zoom: 1, x: 0, y: 0 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CORNERS = [[0.8, -0.8], [-0.8, -0.8], [0.8, 0.8], [-0.8, 0.8]];
@@ -49,12 +74,12 @@ class PointMap {
   // `on` has: label, embedded, pick(row or null), moved(camera); and perhaps describe(row), hovered(row), enclose(rows, adding).
   constructor(on) {
     Object.assign(this, { on, camera: HOME, places: [], names: [], fingers: new Map(), hovered: null, drawing: false });
-    const ariaLabel = `${on.label} Arrow keys go from dot to dot; plus and minus zoom.`;
+    const ariaLabel = `${on.label} The arrow keys move from dot to dot. The plus and minus keys zoom.`;
     this.canvas = element("canvas", { tabIndex: 0, role: "application", ariaLabel });
     this.layer = element("div.names");
     this.tip = element("div.tip", { hidden: true });
     const tool = (name, text, title, onclick) => element(`button.${name}`, { title, ariaLabel: title, onclick }, text);
-    this.lasso = tool("lasso", "Draw", "Draw round points to select them (or hold Shift)", () => this.arm(!this.drawing));
+    this.lasso = tool("lasso", "Draw", "Draw a loop around dots to select them (or hold Shift and drag)", () => this.arm(!this.drawing));
     const tools = element("div.tools", {}, on.enclose && this.lasso,
       tool("zoom-in", "+", "Zoom in", () => this.zoom(1.6)),
       tool("zoom-out", "−", "Zoom out", () => this.zoom(1 / 1.6)),

@@ -1,6 +1,7 @@
 // What stands beside the map: the sentences, the clusters, and labels against clusters.
 
-const PAGE = 60; // sentences that are added to the list at a time
+// How many sentences are added to the list at a time. In a narrow frame the list does not scroll, so it is short.
+const PAGE = parent !== window && innerWidth <= 680 ? 3 : 60;
 const WIKIPEDIA = /^https?:\/\/[a-z-]+\.wikipedia\.org\//;
 const count = (number) => number.toLocaleString("en");
 const swatch = (colour) => tinted(element("span.swatch"), colour);
@@ -80,7 +81,7 @@ class Panel {
     };
     button.hidden = rows.length <= PAGE;
     const none = !rows.length && element("p.empty", {}, `No sentence${filters.length ? " of this selection" : ""} matches.`,
-      state.search && " A search looks for whole words. End it with * to find every word that starts so.");
+      state.search && " A search looks for whole words. Add * to match any ending, as in bank*.");
     return [list, button, none];
   }
 
@@ -91,10 +92,10 @@ class Panel {
     return [
       element("div.actions", {},
         element("button.back", { onclick: () => view.pick(null) }, "← Back to the list"),
-        cluster && element("button.its-cluster", { onclick: () => view.select([view.clusterKey(cluster.cluster)]) }, `Its cluster (${count(cluster.size)})`)),
+        cluster && element("button.its-cluster", { onclick: () => view.select([view.clusterKey(cluster.cluster)]) }, `Select its cluster (${count(cluster.size)})`)),
       element("div.point", {}, sentence(view.data.sentences[row], view.search), this.about(row, true),
         own.length && element("dl", {}, ...own.flatMap(([name, cells]) => [element("dt", {}, name), element("dd", {}, cells[row])]))),
-      view.neighbours.length && element("h2", {}, "Nearest neighbours ", element("span.quiet", {}, "by cosine, before the map flattens them")),
+      view.neighbours.length && element("h2", {}, "Nearest neighbours ", element("span.quiet", {}, "by cosine similarity of the full vectors, not by distance on the map")),
       this.list("neighbours", view.neighbours),
     ];
   }
@@ -135,9 +136,9 @@ class Panel {
     const score = agreement[name];
     const unlabelled = view.matches.filter((row) => codes[row] < 0).length;
     return [
-      element("p.score", {}, ...(score === null ? [`There is no score: it takes two or more ${name}s, of which some recur.`] : [
+      element("p.score", {}, ...(score === null ? [`Agreement cannot be scored. That needs at least two different ${name}s, and one that occurs more than once.`] : [
         element("strong", {}, score.toFixed(2).replace("-0.00", "0.00")),
-        ` agreement between ${name}s and clusters, as adjusted mutual information: 0 is chance, and 1 a perfect match.`])),
+        ` is the agreement between ${name}s and clusters (adjusted mutual information). Chance gives 0, and a perfect match gives 1.`])),
       view.search && element("p.hint", {}, `The table counts the ${count(view.matches.length)} uses that match the search. The score is for all uses.`),
       element("div.counts", {}, element("table", {},
         element("thead", {}, element("tr", {}, element("td", {}, view.groupings[name].title), ...head)), element("tbody", {}, ...body))),

@@ -142,6 +142,6 @@ function saving(view, ...others) {
   addEventListener("afterprint", () => printed.remove());
   const button = (kind, title) => element(`button.${kind}`, { title, onclick: () => savePicture(view, kind) }, kind.toUpperCase());
   const group = element("div.control.saving", {}, element("span", {}, "Save"), element("div.switch", { role: "group", ariaLabel: "Save" },
-    button("svg", "The map as it is now, for a paper"), button("png", "The map as it is now, for a slide"), ...others));
+    button("svg", "Save the current view as a vector picture, for a paper"), button("png", "Save the current view as an image, for a slide"), ...others));
   return group;
 }

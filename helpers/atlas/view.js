@@ -45,15 +45,15 @@ function grouping(labels, title) {
 }
 
 const SPACES = {
-  standardised: ["Standardised", "Each dimension centred and scaled, so that no few outweigh the rest"],
-  probe: ["Probe", "Through the probe that was given"],
-  raw: ["Raw", "The vectors as they are, as in the paper"],
+  standardised: ["Standardised", "Each dimension is centred and scaled, so that a few large ones cannot dominate"],
+  probe: ["Probe", "The vectors are first projected by the probe that this map was made with"],
+  raw: ["Raw", "The model's vectors are used unchanged, as in the paper"],
 };
 const GRAINS = {
-  broad: ["Broad", "A few groups among the vectors themselves, with outliers left out"],
-  coarse: ["Coarse", "Large clusters on the map, which take in stray points"],
-  fine: ["Fine", "Small clusters on the map, with stray points left out"],
-  mixed: ["Mixed", "Clusters of any size on the map, with stray points left out"],
+  broad: ["Broad", "A few large clusters, found among the full vectors. Outliers are in no cluster"],
+  coarse: ["Coarse", "Large clusters, found on the 2D map. Outliers join a cluster"],
+  fine: ["Fine", "Many small clusters, found on the 2D map. Outliers are in no cluster"],
+  mixed: ["Mixed", "Clusters of any size, found on the 2D map. Outliers are in no cluster"],
 };
 
 class AtlasView {
@@ -69,7 +69,7 @@ class AtlasView {
     this.home = arranged.camera ?? HOME;
     this.panel = new Panel(this);
     this.map = new PointMap({
-      label: "The map, with a dot for each use.",
+      label: "The map. Each dot is the word in one sentence.",
       embedded: !address || window !== window.top,
       pick: (row, byKey) => {
         this.pick(row, byKey, byKey);
@@ -109,7 +109,7 @@ class AtlasView {
 
     this.slider = element("input.layer", { type: "range", min: 0, max: data.layers.length - 1, disabled: data.layers.length < 2, autocomplete: "off" });
     this.slider.oninput = () => this.set({ layer: data.layers[this.slider.value] }, "layer");
-    this.box = element("input.search", { type: "search", placeholder: "Search for a word or phrase", title: "Whole words. End with * for any ending.", ariaLabel: "Search the sentences", autocomplete: "off" });
+    this.box = element("input.search", { type: "search", placeholder: "Search for a word or phrase", title: "Finds whole words. Add * to match any ending.", ariaLabel: "Search the sentences", autocomplete: "off" });
     this.box.oninput = () => this.set({ search: this.box.value, tab: this.state.tab in this.groupings ? this.state.tab : "sentences", point: null }, "search");
     this.slider.onchange = this.box.onchange = () => (this.gesture = null);
     this.layerName = element("output.layer-name");
@@ -142,7 +142,7 @@ class AtlasView {
           choice("space", "Space", known(SPACES, data.spaces)),
           clustered && choice("grain", "Clusters", known(GRAINS, data.spaces[data.opens.space].grains)),
           choice("colour", "Colour", ["cluster", ...groups].map((name) => [name, capital(this.groupings[name]?.title ?? name)])),
-          saving(this, element("button.page", { title: "A copy of this page that opens as it is now", onclick: () => this.savePage() }, "Page")))),
+          saving(this, element("button.page", { title: "Save a copy of this page that opens with the current view", onclick: () => this.savePage() }, "Page")))),
       element("div.stage", {}, this.map.node, this.tapped, this.legend),
       element("aside", {},
         choice("tab", "What to list", [["sentences", "Sentences"], ["clusters", "Clusters"], ...groups.map((name) => [name, `${capital(name)}s × clusters`])]),
@@ -165,7 +165,7 @@ class AtlasView {
   // What a key of the selection stands for: its title, and a test of a row. A key that means nothing here gives nothing.
   filter(key) {
     const [kind, first, grain, layer, id] = key.split(".");
-    if (kind === "drawn") return { key, title: "drawn round", has: (row) => spelt(first ?? "", row) };
+    if (kind === "drawn") return { key, title: "your drawn loop", has: (row) => spelt(first ?? "", row) };
     if (kind === "term" && this.data.terms[+first]) {
       const [term, rows] = this.data.terms[+first];
       const members = new Set(rows);
@@ -240,17 +240,17 @@ class AtlasView {
     for (const button of this.switches) button.ariaPressed = String(state[button.name] === button.value);
     for (const button of this.legend.querySelectorAll("button")) button.ariaPressed = String(state.select.includes(button.value));
     this.slider.value = this.data.layers.indexOf(state.layer);
-    this.slider.ariaValueText = this.layerName.textContent = state.layer || "0, input";
+    this.slider.ariaValueText = this.layerName.textContent = state.layer || "0 (input)";
     if (this.box.value !== state.search) this.box.value = state.search;
     this.method.textContent = space.method;
     const whole = rows.length === all.length;
     this.status.textContent = whole ? `All ${count(all.length)}` : `${count(rows.length)} of ${count(all.length)}`;
     this.download.textContent = whole ? "Export all" : `Export ${count(rows.length)}`;
-    Object.assign(this.download, { disabled: !rows.length, title: "As a CSV, with the source's own columns" });
+    Object.assign(this.download, { disabled: !rows.length, title: "Save the listed sentences as a CSV file, with all the columns of their source" });
     this.chips.replaceChildren(...this.filters.map(({ key, title }) => {
       const onclick = () => this.set({ select: state.select.filter((other) => other !== key) });
       return element("button.chip", { onclick, title, ariaLabel: `Deselect ${title}` }, element("span", {}, title), "×");
-    }), this.filters.length ? "" : element("span.quiet", {}, "Click a dot or a name, or draw round some."));
+    }), this.filters.length ? "" : element("span.quiet", {}, "Each dot is the word in one sentence. Click a dot or a name."));
     this.tapped.replaceChildren(...(state.point === null ? [] : this.map.on.describe(state.point)));
     this.spoken.textContent = this.texts[state.point] ?? "";
   }
@@ -280,7 +280,7 @@ class AtlasView {
     const bar = scale && element("div.scale", {}, ...scale.ticks.map((tick) => element("span", {}, tick)));
     bar?.style?.setProperty("--ramp", `linear-gradient(to right, ${RAMP})`);
     const others = rarer.length && element("details", { open: this.legend.querySelector("details")?.open },
-      element("summary", {}, `and ${count(rarer.length)} rarer, in grey`), element("div", {}, ...rarer.map(button)));
+      element("summary", {}, `and ${count(rarer.length)} rarer ones, in grey`), element("div", {}, ...rarer.map(button)));
     this.legend.replaceChildren(...[element("strong", {}, title), bar, ...entries.map(button), others].filter(Boolean));
   }
 
@@ -298,8 +298,8 @@ class AtlasView {
       settings: [
         `${count(all.length)} ${all.length > 1 ? "uses" : "use"}${data.corpus && ` from ${data.corpus}`}. Model: ${data.model}. Layer: ${layer}. Space: ${space}. Clusters: ${grain}. Map: ${data.spaces[space].method}.`,
         picked.length && `In colour: ${count(rows.length)} of ${count(all.length)}, selected by ${picked.join(" and ")}.`,
-        this.rowsOutOfSight && `${count(this.rowsOutOfSight)} of the dots lie outside this close-up.`,
-        this.state.point !== null && `Ringed, with lines to its nearest neighbours: ${this.texts[this.state.point]}`,
+        this.rowsOutOfSight && `${count(this.rowsOutOfSight)} of the dots are outside this zoomed view.`,
+        this.state.point !== null && `The ringed dot, which has lines to its nearest neighbours, is this sentence: ${this.texts[this.state.point]}`,
       ],
     };
   }

@@ -2,10 +2,10 @@
 
 const CLOSE = 1.5; // under this squared distance, the paper joins two words that share no edge by a dotted line
 const LINES = {
-  right: { text: "right guess", colour: "--c0", width: 2.5 },
-  wrong: { text: "wrong guess", colour: "--c1", width: 2.5 },
+  right: { text: "correct edge", colour: "--c0", width: 2.5 },
+  wrong: { text: "wrong edge", colour: "--c1", width: 2.5 },
   missed: { text: "missed edge", colour: "--none", width: 1.2 },
-  close: { text: "too close for words with no edge", colour: "--ink", width: 2, dash: [2, 4] },
+  close: { text: "close, but with no true edge", colour: "--ink", width: 2, dash: [2, 4] },
 };
 const SCHEMES = [
   ["links", "Above the noun", "sank → in → storm, as in the trees that the probes were trained on"],
@@ -54,21 +54,21 @@ class TreeExplorer {
     this.score = element("p.score", { role: "status" });
     this.badge = this.map.node.appendChild(element("span.badge", { ariaHidden: "true" }));
     this.hint = element("p.hint");
-    this.arcs = shape("svg", { class: "arcs", role: "img", "aria-label": "The words, with the true tree on their left and the guess on their right" });
+    this.arcs = shape("svg", { class: "arcs", role: "img", "aria-label": "The words, with the true tree on their left and the predicted tree on their right" });
     this.arcs.onpointerleave = this.map.layer.onpointerleave = () => this.point(null);
     const key = Object.values(LINES).map((line) => element("span", {}, shape("svg", {}, shape("line", { x2: 24, y1: 4, y2: 4, ...stroke(line) })), line.text));
     this.root.addEventListener("keydown", (event) => event.key === "Escape" && this.set({ word: null }));
     this.root.replaceChildren(element("div.frame", {},
       element("header", {},
-        element("div.chooser", {}, step(-1, "‹", "The sentence before"), this.menu, step(1, "›", "The next sentence")),
+        element("div.chooser", {}, step(-1, "‹", "Previous sentence"), this.menu, step(1, "›", "Next sentence")),
         element("div.controls", {},
           element("label.control", {}, element("span.quiet", {}, "Layer"), this.slider, this.layerName),
           element("div.control", {}, element("span.quiet", {}, "Prepositions"), element("div.switch", { role: "group", ariaLabel: "Prepositions" }, ...this.switches)),
           saving(this))),
       element("div.stage", {}, this.map.node, element("div.legend", {}, ...key), this.reading, this.lesson),
       element("aside", {}, this.score, element("div.bars", { role: "group", ariaLabel: "The score in each layer" }, ...this.bars), this.hint, this.arcs),
-      element("footer", {}, "The guess is the shortest tree through all the probe's dimensions, of which the map shows two. Punctuation is left out. ",
-        `Model: ${model}. The stored sentences and their trees are from ${credit}.`)));
+      element("footer", {}, "A probe projects each word's vector to a point. The predicted tree is the minimum spanning tree of those points. It uses all their dimensions, and the map shows two. Punctuation is left out. ",
+        `Model: ${model}. The example sentences and their trees are from ${credit}.`)));
   }
 
   set(changes) {
@@ -79,7 +79,7 @@ class TreeExplorer {
     this.truth = sentence.typed ? "parser's tree" : "true tree";
     this.menu.selectedIndex = state.sentence;
     this.slider.value = state.layer;
-    this.slider.ariaValueText = this.layerName.textContent = state.layer || "0, input";
+    this.slider.ariaValueText = this.layerName.textContent = state.layer || "0 (input)";
     for (const button of this.switches) button.ariaPressed = String(button.value === state.scheme);
     if (sentence !== before) [this.map.places, this.pointed] = [[], null]; // other words, so nothing glides
     this.showMap(sentence !== before ? HOME : undefined);
@@ -120,27 +120,27 @@ class TreeExplorer {
     this.bars.forEach((bar, at) => {
       const [own, mean] = [share(sentence, at), stored.reduce((sum, one) => sum + share(one, at), 0) / stored.length].map(percent);
       bar.style.cssText = `--own: ${own}; --mean: ${mean}`;
-      bar.title = bar.ariaLabel = `Layer ${at}: ${own} of the edges, and ${mean} in the average stored sentence`;
+      bar.title = bar.ariaLabel = `Layer ${at}: ${own} of the edges are found in this sentence, and ${mean} in the average example`;
       bar.ariaPressed = String(at === state.layer);
     });
-    this.result = `The guess has ${found(layer.guess, heads)} of the ${heads.length - 1} edges of the ${this.truth}.`;
+    this.result = `The predicted tree has ${found(layer.guess, heads)} of the ${heads.length - 1} edges of the ${this.truth}.`;
     this.badge.textContent = `${percent(share(sentence, state.layer))} of edges found`;
     const baseline = found(heads.map((_, word) => word - 1), heads);
-    this.score.replaceChildren(element("strong", {}, percent(share(sentence, state.layer))), ` ${this.result} Joining each word to the next gets ${baseline}.`);
-    this.hint.textContent = `The bars are this score in each layer. The lines mark the mean of the ${stored.length} stored sentences.`;
+    this.score.replaceChildren(element("strong", {}, percent(share(sentence, state.layer))), ` ${this.result} A baseline that joins each word to the next has ${baseline}.`);
+    this.hint.textContent = `Each bar is this score in one layer. The line across it is the mean of the ${stored.length} example sentences.`;
   }
 
   // The first preposition, and the word that its phrase describes: one edge apart in one scheme, and two in the other.
   showLesson() {
     const { sentence: { words, trees: { links } }, layer, state } = this;
     const word = links.relations.indexOf("prep");
-    if (word < 0) return (this.lesson.textContent = "No preposition describes another word here, so the switch has little to change.");
+    if (word < 0) return (this.lesson.textContent = "No prepositional phrase modifies a word here, so the Prepositions switch changes little.");
     const distance = squared(layer, word, links.heads[word]);
     const fact = `“${words[word]}” and “${words[links.heads[word]]}” lie at a squared distance of ${distance.toFixed(2)}.`;
     this.lesson.textContent = state.scheme === "links"
-      ? `${fact} The probe was trained to make that 1, because in its trees a preposition stands above its noun. Now put it under the noun, as the paper's pictures do.`
-      : `${fact} No point has moved, but this tree has them two edges apart, ${distance < CLOSE ? "so they look too close. That comes from the change of trees, and not from BERT."
-        : `so any distance under ${CLOSE} would look too close. This one does not; try another layer or sentence.`}`;
+      ? `${fact} The probe was trained to make that 1, because its training trees join these two by an edge. Choose “Under the noun” to see the paper's style of tree.`
+      : `${fact} No point has moved, but in this style of tree they are two edges apart, ${distance < CLOSE ? "so they look too close. The cause is the change of tree style, not BERT."
+        : `so a squared distance under ${CLOSE} would look too close. This one is larger. Try another layer or sentence.`}`;
   }
 
   // The words in a column, so that a long sentence fits a phone.
@@ -160,10 +160,10 @@ class TreeExplorer {
         note(MIDDLE - 63, y(word)), note(MIDDLE + 59, y(word)));
       return Object.assign(row, { onpointerenter: () => this.point(word), onclick: () => this.set({ word }) });
     });
-    this.headings = [note(MIDDLE - 58, 12), note(MIDDLE + 50, 12)];
+    this.headings = [note(MIDDLE - 58, 12), note(MIDDLE + 36, 12)];
     const title = (x, text) => shape("text", { x, y: 16, "font-weight": 600 }, text);
     this.arcs.setAttribute("viewBox", `0 0 ${2 * MIDDLE} ${y(words.length)}`);
-    this.arcs.replaceChildren(title(50, this.truth), title(2 * MIDDLE - 44, "guess"), ...this.headings, ...this.rows,
+    this.arcs.replaceChildren(title(50, this.truth), title(2 * MIDDLE - 40, "predicted"), ...this.headings, ...this.rows,
       ...edgesOf(heads).map((edge) => arc(edge, -1, joined(layer.guess, edge) ? LINES.right : LINES.missed, true)),
       ...edgesOf(layer.guess).map((edge) => arc(edge, 1, joined(heads, edge) ? LINES.right : LINES.wrong, false)));
   }
@@ -178,15 +178,15 @@ class TreeExplorer {
       write(notes, () => (other === word ? ["", ""] : [steps(heads, word, other), squared(layer, word, other).toFixed(1)]));
     });
     if (word === null) {
-      const caution = typed ? "A typed sentence has no true tree, so the parser's stands in, and may be wrong."
+      const caution = typed ? "A typed sentence has no true tree, so it is compared with our parser's tree, which may be wrong."
         : "Two words that share an edge should have a squared distance of 1.";
-      return (this.reading.textContent = `Point at a word, or tap it, for its head, its relation and its distances. ${caution}`);
+      return (this.reading.textContent = `Point at a word, or tap it, to see its head (the word it depends on) and its distances. ${caution}`);
     }
     const quoted = (other) => `“${words[other]}” (${squared(layer, word, other).toFixed(2)})`;
     const guessed = [...words.keys()].filter((other) => joined(layer.guess, [word, other]));
     this.reading.replaceChildren(element("strong", {}, words[word]),
-      heads[word] < 0 ? " is the root, and has no head." : ` hangs from ${quoted(heads[word])}. Its relation is ${relations[word]}: ${meanings[word]}.`,
-      ` The guess joins it to ${guessed.map(quoted).join(", ")}. Squared distances are in brackets.`);
+      heads[word] < 0 ? " is the root, and has no head." : ` has the head ${quoted(heads[word])}. Its relation is ${relations[word]}: ${meanings[word]}.`,
+      ` The predicted tree joins it to ${guessed.map(quoted).join(", ")}. Squared distances are in brackets.`);
   }
 
   caption() {
@@ -197,7 +197,7 @@ class TreeExplorer {
       title: sentence.text,
       legend: { title: this.result, entries: Object.values(LINES) },
       settings: [
-        `Model: ${data.model}. Layer: ${layer}. Prepositions: ${attached}. The first two principal components of a structural probe's points.`,
+        `Model: ${data.model}. Layer: ${layer}. Prepositions: ${attached}. The map shows the first two principal components of a structural probe's points.`,
         !sentence.typed && `Sentence and tree from ${data.credit}.`,
       ],
     };

@@ -1,4 +1,4 @@
-"""The check of an exercise, which says what is wrong with an attempt and keeps the answer to itself."""
+"""Checks a reader's solution to an exercise, and says what is wrong without showing the answer."""
 
 import inspect
 import math
@@ -62,9 +62,9 @@ class Exercise:
         What the function should return. It is never shown. A float need only be right to one part in a thousand,
         or to 0.0001.
     hint : str
-        Markdown, for an attempt that is wrong in a way that was not foreseen.
+        Markdown to show when a wrong attempt matches none of the `mistakes`.
     mistakes : dict
-        From the Markdown that explains a likely mistake to what the function then returns.
+        Likely mistakes. Each key explains one, in Markdown, and its value is what the function then returns.
 
     Examples
     --------
@@ -96,7 +96,7 @@ class Exercise:
             report = "\n".join([*filter(None, own[-1:]), f"{type(error).__name__}: {error}"])
             return f"**Not yet.** Your function stopped with an error:{_verbatim(report)}{ending}"
         if found is ...:
-            return "*Not tried yet. Put your code in the place of `...`, and run this cell again.*"
+            return "*Not tried yet. Replace `...` with your code, and run this cell again.*"
         if found is None:
             return "**Not yet.** Your function returns nothing. Does it end with `return`?"
         if _same(found, self._expected):

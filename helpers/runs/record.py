@@ -46,7 +46,7 @@ def say(text: str) -> None:
     Parameters
     ----------
     text : str
-        Markdown. Pass anyone's own words through `as_text` first.
+        Markdown. Pass any text from a user or a corpus through `as_text` first.
     """
     from IPython.display import Markdown, display
 
@@ -58,7 +58,7 @@ def _as_entities(mark: re.Match[str]) -> str:
 
 
 def as_text(value: object) -> str:
-    """Someone's own words, escaped so that `say` shows them as they were typed.
+    """Escape text from a user or a corpus, so that `say` shows it literally and not as Markdown.
 
     Parameters
     ----------
@@ -77,7 +77,7 @@ def as_text(value: object) -> str:
 
 
 def verdict(difference: "Estimate", higher: str, lower: str, unclear: str) -> str:
-    """The wording that a difference's interval supports.
+    """Choose the wording that a difference's confidence interval supports.
 
     Parameters
     ----------
@@ -202,8 +202,8 @@ class Run:
     seed : int
         Recorded with the result.
     force : bool
-        Whether to move earlier outputs that were edited, or are of other data, to ``.bert-geometry/replaced/``. In
-        a notebook that is always done, with a warning. In a script they are otherwise refused.
+        Earlier outputs may have been edited, or made from other data. With `force`, they are moved to
+        ``.bert-geometry/replaced/``; without it, a script raises an error. A notebook always moves them, and warns.
 
     Attributes
     ----------
@@ -244,7 +244,7 @@ class Run:
         # A notebook touches nothing until it has something to write. A script is refused before its work.
         self._claimed = None if shell else folders.claim(self.folder, notebook, self._parameters, force=force)
         if self.folder != usual:
-            say(f"This run is your own, so it is saved in `outputs/{self.folder.name}/`.")
+            say(f"This run is saved in `outputs/{self.folder.name}/`, so the published results are not replaced.")
         use_theme()
         if shell:
             _set_up_tables(shell)
@@ -292,7 +292,7 @@ class Run:
         Parameters
         ----------
         figure : Figure
-            Matplotlib's.
+            A Matplotlib figure.
         name : str
             The files' name in ``figures/``.
         caption : str, optional
@@ -327,7 +327,7 @@ class Run:
             say(caption)
 
     def table(self, table: "pd.DataFrame", name: str, *, decimals: int = 2, folder: str = "tables") -> "pd.DataFrame":
-        """Save a table as CSV, and return it rounded, for display.
+        """Save a table as CSV, and return it rounded, for display. The site links to the file from the same cell.
 
         Parameters
         ----------
@@ -336,9 +336,9 @@ class Run:
         name : str
             The file's name, without ``.csv``.
         decimals : int
-            Of the table that is returned. The file has four.
+            How many decimals the returned table has. The file always has four.
         folder : str
-            Within the run's folder.
+            Where to save it, within the run's folder.
         """
         from helpers.corpora.tables import write_table
         from helpers.scores import flat
@@ -373,15 +373,15 @@ class Run:
         value : Estimate or float
             An estimate brings its interval and its `n`.
         unit : str
-            Of the value.
+            The value's unit.
         n, n_of : int and str, optional
-            How many test items it rests on, and what they are.
+            How many test items it was measured on, and what they are.
         corpus, layer, model : optional
             What it was measured on. The model is by default the first that the run `uses`.
         """
         point, low, high, count = value if isinstance(value, tuple) else (value, math.nan, math.nan, None)
         if not math.isfinite(point):
-            raise ValueError(f"The metric {name} is {point}.")
+            raise ValueError(f"The metric {name} is {point}, but it must be a finite number.")
         count = count if n is None else n
         self._record.metrics[name] = {
             "value": float(point),

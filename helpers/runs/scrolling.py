@@ -1,4 +1,4 @@
-"""JupyterLab's Run All jumps to the last cell. This brings the reader back to what there is to see."""
+"""JupyterLab's Run All jumps to the last cell. This scrolls back to the output that the reader should see."""
 
 import os
 import sys

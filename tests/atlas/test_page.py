@@ -1,6 +1,7 @@
 """The page in a real browser. Its atlas is planted, so that every answer is known."""
 
 import csv
+import html
 import json
 from dataclasses import replace
 from itertools import combinations
@@ -341,6 +342,26 @@ def test_on_a_phone_nothing_is_cut_off_and_fingers_scroll_tap_and_pinch(page):
         np.testing.assert_allclose(page.places(), before)
     finally:
         send("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_in_a_frame_on_a_phone_a_swipe_anywhere_scrolls_the_outer_page(chrome, files, tmp_path):
+    outer, page = tmp_path / "outer.html", Page(chrome)
+    frame = f'<iframe style="width: 100%" srcdoc="{html.escape(files[0].read_text("utf-8"))}"></iframe>'
+    outer.write_text(f'<meta name="viewport" content="width=device-width">{frame}<p style="height: 300vh">', "utf-8")
+    phone = {"width": 390, "height": 700, "deviceScaleFactor": 1, "mobile": True}
+    chrome.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    try:
+        chrome.get(outer.as_uri())
+        page.until(lambda: page.one("iframe").rect["height"] > 700)
+        for part in ("canvas", ".uses li"):
+            script = "frames[0].document.querySelector(arguments[0]).scrollIntoView({block: 'center'}); return scrollY"
+            before = chrome.execute_script(script, part)
+            page.touch(*[[(200, 350 - step)] for step in range(0, 150, 25)])
+            page.until(lambda before=before: chrome.execute_script("return scrollY") > before + 50)
+        assert chrome.execute_script("return frames[0].atlas.view.map.camera") == {"zoom": 1, "x": 0, "y": 0}
+    finally:
+        chrome.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        requests(chrome)
 
 
 def test_the_gallery_opens_offline_links_its_pages_and_credits_each_sentence(chrome):

@@ -76,7 +76,7 @@ def test_the_page_follows_the_layer_the_switch_and_the_pointer(browser, tmp_path
     assert "2 of the 3" in one(".score").text and np.allclose(view("view.map.places"), before)
 
     ActionChains(browser).move_to_element(one(".word:nth-child(2)")).perform()
-    assert one(".reading").text.startswith("in hangs from “storm” (1.00). Its relation is case: f.")
+    assert one(".reading").text.startswith("in has the head “storm” (1.00). Its relation is case: f.")
     assert [text.text for text in browser.find_elements("css selector", ".arcs g:first-of-type text")] == [
         "sank",
         "2",
