@@ -1,6 +1,8 @@
 """Train the probes that come with the package, on UD English-EWT, and score them. This is `make probes`.
 
-The settings were chosen on every second dev sentence, and docs/parse.md lists what was tried.
+The settings were chosen on every second dev sentence, by trials of six epochs on an eighth of the training set. With
+notebook 15's two losses, LAS was 66.6 in layer 7, and 68.5 in layers 5 to 8 or 6 to 10. The joint loss gave 78.6 at a
+learning rate of 0.002, and 79.2 at 0.0007. Rank 256, layers 7 and 8 alone, and less dropout were no better.
 """
 
 import numpy as np

@@ -76,6 +76,8 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "other-language.conllu").write_text(trees(20, 1, verbs=("sah", "traf")))
     labelled_uses().to_csv(tmp_path / "labelled.csv", index=False)
     write_usage_graph(tmp_path / "uses")
+    (tmp_path / "my-notes").mkdir()
+    (tmp_path / "my-notes/notes.txt").write_text("\n".join(labelled_uses().sentence[::5]))
     known = [f"{word} {int(word in NOUNS)} {len(word)}\n" for word in NOUNS + ADJECTIVES]
     (tmp_path / "vectors.vec").write_text(f"{len(known)} 2\n{''.join(known)}")
     return tmp_path

@@ -1,4 +1,4 @@
-"""Tiny random models of many architectures against plain transformers. docs/models.md lists what this finds."""
+"""Tiny random models of many architectures against plain transformers. docs/reference.md lists the results."""
 
 import re
 from pathlib import Path
@@ -69,9 +69,9 @@ SENTENCES = [list("thequickbrownfoxjumpsoverthelazydog"), list("cellsdie"), list
 
 
 def documented():
-    """The table in docs/models.md: for each architecture, its cells."""
-    page = (Path(__file__).parents[2] / "docs/models.md").read_text("utf-8")
-    rows = re.findall(r"(?m)^\| (`.*) \|$", page.partition("## Architectures")[2].partition("\n## ")[0])
+    """The table in docs/reference.md: for each architecture, its cells."""
+    page = (Path(__file__).parents[2] / "docs/reference.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| (`.*) \|$", page.partition("### Architectures")[2].partition("\n#")[0])
     return {name: row.split(" | ")[1:] for row in rows for name in re.findall("`(.*?)`", row.split(" | ")[0])}
 
 
