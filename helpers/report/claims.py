@@ -62,13 +62,12 @@ PAPER: dict[str, Any] = {
 
 
 class Claim(NamedTuple):
-    """`measure` says what the rule's metric is, and `controls` maps each control's question to its rule.
+    """One statement of the paper, in our words. `controls` maps each control's question to its rule.
 
     In `notes`, a metric's name in angle brackets stands for its value, and a note whose metric is missing is left out.
     """
 
     text: str
-    measure: str
     rule: Rule
     controls: Mapping[str, Rule] = {}
     notes: Sequence[str] = ()
@@ -76,11 +75,6 @@ class Claim(NamedTuple):
     under: str = ""  # how the heading of its evidence begins; by default, as for its main claim
     notebook: str = ""  # by default, its main claim's
     data_of: Sequence[str] = ()  # metrics that name its corpora, if its own names none
-
-    @property
-    def our_measure(self) -> bool:
-        """Whether the paper has no measurement of its own that we can judge by."""
-        return not {_THEORY, _PICTURES, _TOO_EASY}.isdisjoint(self.notes)
 
 
 class MainClaim(NamedTuple):
@@ -94,252 +88,325 @@ class MainClaim(NamedTuple):
     checks: Sequence[Claim] = ()
 
 
-def _published(metric: str, **options: Any) -> Rule:
-    return score(metric, PAPER[metric], **options)
+def _gain(metric: str, what: str) -> Rule:
+    return Rule(metric, above=0, what=what, why="where 0 means no difference")
 
 
-def _joining(text: str, measure: str, name: str, paper: float, *notes: str) -> Claim:
-    rule = near(f"concatenation.{name}", paper, excuse=_OTHER_PAIRS)
-    return Claim(text, measure, rule, notes=notes, under="Every way of counting")
+def _fall(metric: str, what: str) -> Rule:
+    return Rule(metric, below=0, what=what, why="where 0 means no difference")
 
 
-def _repeated(text: str, measure: str, name: str, paper: float) -> Claim:
-    note = f"Senses with one example are left out, a choice that we made afterwards. With them: <concatenation.{name}>."
-    return _joining(text, measure, f"{name}_repeated", paper, note)
+def _over_untrained(metric: str, probe: str) -> Rule:
+    # An interval leaves out the draw of the untrained model.
+    what = f"{probe} accuracy minus its accuracy on an untrained model (percentage points)"
+    return Rule(metric, above=10, what=what, why="our margin, since two untrained models can differ by 3 points")
 
 
-def _theorem(text: str, measure: str, rule: Rule, under: str, note: str = "") -> Claim:
-    notes = [note or "A theorem, which we check by computation."]
-    return Claim(text, measure, rule, notes=notes, against="the theorem", under=under, notebook="03_tree_embeddings")
+def _exact(metric: str, what: str) -> Rule:
+    return Rule(metric, below=_EXACT, what=what, why=_ROUNDING)
+
+
+def _high(metric: str, what: str) -> Rule:
+    return Rule(metric, above=0.5, what=what, why="our bar, halfway from chance (0) to a perfect match (1)")
+
+
+def _miss(source: str, **options: Any) -> Rule:
+    what = f"the mean gap between our squared lengths and those in the paper's {source} (edges)"
+    why = "our margin, about a quarter of the gap between the paper's short and long relations"
+    return Rule(f"structural.edges_off_{source}_large", below=0.3, what=what, why=why, **options)
+
+
+def _published(metric: str, what: str, **options: Any) -> Rule:
+    return score(metric, PAPER[metric], what=what, **options)
+
+
+def _joining(text: str, what: str, name: str, paper: float, *notes: str) -> Claim:
+    rule = near(f"concatenation.{name}", paper, what=what, excuse=_OTHER_PAIRS)
+    return Claim(text, rule, notes=notes, under="Every way of counting")
+
+
+def _repeated(text: str, what: str, name: str, paper: float) -> Claim:
+    note = (
+        f"We left out senses with only one example, after seeing the results. With them it is <concatenation.{name}>."
+    )
+    return _joining(text, what, f"{name}_repeated", paper, note)
+
+
+def _theorem(text: str, rule: Rule, under: str, *notes: str) -> Claim:
+    return Claim(text, rule, notes=notes, against="the theorem", under=under, notebook="03_tree_embeddings")
 
 
 _EXACT = 1e-6
-# In points. An interval leaves out the draw of the untrained model, and two draws can differ by 3.
-_OVER_UNTRAINED = 10
+_ROUNDING = "which allows for rounding"
 _LESS_DATA = "we had far less training data"
-_OTHER_PAIRS = "it depends on the pairs, and the paper does not say how it chose them"
+_OTHER_PAIRS = "the number depends on the pairs of sentences, and the paper does not say how it chose them"
 _THEORY = "The paper argues this from theory, so the measure is ours."
 _PICTURES = "The paper shows this in pictures, so the measure is ours."
-_TOO_EASY = "An untrained model passes the paper's test, so the measure is ours."
-_OFFSETS = "points made from word offsets alone"
+_TOO_EASY = "An untrained model passes the paper's own test, so the measure is ours."
+_OFFSETS = "points made from word order alone"
+_ADDED = "the accuracy gained by adding attention to that baseline (percentage points)"
+_ADDS = "Does attention add to a baseline that knows the words' parts of speech and their distance?"
+_RATIO = "the similarity ratio (a word's cosine with its own sense, divided by that with the other sense)"
+_ERRORS = "the share of words that lie nearer the wrong sense (%)"
+_F1 = "the share of words that get the right sense (F1, %)"
 _RAW, _PROBED = PAPER["concatenation.raw"], PAPER["concatenation.probed"]
 _RATIO_MARGIN = CLOSE * _RAW["individual"][0]
 
 # Each rule needs a null that fails it: see tests/report/test_nulls.py.
 CLAIMS = [
-    MainClaim("3.1", "02_attention_probes", "attention: is there a relation?", "extra_attention_controls", Claim(
-        "Attention weights tell whether grammar joins two words.", "accuracy (%)",
-        _published("attention.binary_accuracy"),
-        {"Does its accuracy beat guessing at matched distances?": Rule("attention.matched_accuracy", above=50),
-         "At matched distances, does a better probe beat the same on an untrained model?":
-         Rule("attention.best_matched_lead_over_untrained", above=_OVER_UNTRAINED),
-         "Does that probe add to what the words' tags and offset tell?": Rule("attention.binary_added", above=0)},
-        ["The paper's test is easy: word distance alone scores <attention.binary_offset_baseline>."],
+    MainClaim("3.1", "02_attention_probes", "attention: linked words", "extra_attention_controls", Claim(
+        "Attention weights show which words are grammatically linked.",
+        _published("attention.binary_accuracy", "a linear probe's accuracy on the weights (% of word pairs)"),
+        {"Does it work when the words' distance in the sentence is no help?":
+         Rule("attention.matched_accuracy", above=50, what="its accuracy on such pairs (%)",
+              why="which guessing would score"),
+         "On those pairs, does a stronger probe do better than on an untrained model?":
+         _over_untrained("attention.best_matched_lead_over_untrained", "that probe's"),
+         _ADDS: _gain("attention.binary_added", _ADDED)},
+        ["The paper's test is easy: the words' distance in the sentence alone scores "
+         "<attention.binary_offset_baseline>%."],
         under="The paper's two results",
     )),
-    MainClaim("3.1", "02_attention_probes", "attention: which relation?", "extra_attention_confusion", Claim(
-        "Attention weights tell which relation joins them.", "accuracy (%)",
-        _published("attention.relation_accuracy"),
-        {"Does it beat an untrained model?":
-         Rule("attention.relation_lead_over_untrained", above=_OVER_UNTRAINED),
-         "Does a better probe beat the same on an untrained model?":
-         Rule("attention.best_relation_lead_over_untrained", above=_OVER_UNTRAINED),
-         "Does that probe add to what the words' tags and offset tell?": Rule("attention.relation_added", above=0)},
-        ["The tags and offset score <attention.relation_tags_baseline> alone, but those tags come from the very trees "
-         "that hold the answers, so we do not ask attention to beat them."],
+    MainClaim("3.1", "02_attention_probes", "attention: kind of link", "extra_attention_confusion", Claim(
+        "Attention weights show the kind of link, such as subject.",
+        _published("attention.relation_accuracy", "a linear probe's accuracy on the weights (% of linked pairs)"),
+        {"Does the probe do better than on an untrained model?":
+         _over_untrained("attention.relation_lead_over_untrained", "the probe's"),
+         "Does a stronger probe do so too?":
+         _over_untrained("attention.best_relation_lead_over_untrained", "that probe's"),
+         _ADDS: _gain("attention.relation_added", _ADDED)},
+        ["The words' parts of speech and distance alone score <attention.relation_tags_baseline>%. We do not ask "
+         "attention to beat that, since those parts of speech come from the trees that hold the answers."],
         under="The paper's two results",
     ), [
-        Claim("The relations that Table 2 finds hard are hard here too", "rank correlation of the relations' recall",
-              Rule("attention.recall_agreement", above=0.5), against="the recalls in the paper's Table 2",
-              under="Table 2", data_of=["attention.relation_accuracy"]),
+        Claim("The same relations are hard to recognise as in the paper's Table 2",
+              _high("attention.recall_agreement", "the rank correlation between our relations' recalls and theirs"),
+              against="the recalls in the paper's Table 2", under="Table 2", data_of=["attention.relation_accuracy"]),
     ]),
     MainClaim("3.2.1", "17_powers_and_curvature", "squared distance", "extra_curvature_powers", Claim(
-        "Trees fit squared distances better than plain ones.",
-        "points of UUAS gained by squaring, less those gained in an untrained model",
-        Rule("curvature.square_lead_over_1_beyond_untrained", above=0),
-        {"Is the gain larger than in layer 0 too?": Rule("curvature.square_lead_over_1_beyond_layer_0", above=0),
-         "Does squaring lower the error in distance more than in an untrained model?":
-         Rule("curvature.square_error_change_over_1_beyond_untrained", below=0),
-         "And more than in layer 0?": Rule("curvature.square_error_change_over_1_beyond_layer_0", below=0)},
-        [_THEORY, "Squaring gains <curvature.square_lead_over_1> points in BERT, and "
-                  "<curvature.square_lead_over_1_untrained> in an untrained model."],
+        "Squared distances fit parse trees better than plain ones.",
+        _gain("curvature.square_lead_over_1_beyond_untrained",
+              "the gain in edges found from squaring, minus the gain in an untrained model (percentage points)"),
+        {"Does squaring also help more than in layer 0, which has seen no context?":
+         _gain("curvature.square_lead_over_1_beyond_layer_0", "the extra gain in edges found (percentage points)"),
+         "Does squaring reduce the error in tree distances more than in an untrained model?":
+         _fall("curvature.square_error_change_over_1_beyond_untrained",
+               "the change in error, minus the untrained model's (edges)"),
+         "Does it reduce that error more than in layer 0?":
+         _fall("curvature.square_error_change_over_1_beyond_layer_0", "the change in error, minus layer 0's (edges)")},
+        [_THEORY, "Squaring gains <curvature.square_lead_over_1> points in the trained model, and "
+                  "<curvature.square_lead_over_1_untrained> in the untrained one."],
         against="a probe of plain distances, and an untrained model", under="Does the square help",
     ), [
-        _theorem("No branching tree fits plain distances", "least misfit", Rule("trees.isometric_misfit", above=_EXACT),
-                 "Plain distance"),
-        _theorem("Theorem 1: every tree fits squared distances", "error", Rule("trees.canonical_error", below=_EXACT),
-                 "Theorem 1"),
-        _theorem("Theorem 2: no power below 2 fits every tree", "error of its bound",
-                 Rule("trees.star_formula_error", below=_EXACT), "Theorem 2"),
-        _theorem("Any power above 2 fits every tree", "error", Rule("trees.power_error", below=_EXACT),
-                 "Beyond the paper"),
-        _theorem("Theorem 3: random branches have mean m", "measured ÷ stated", near("trees.random_branch_mean", 1),
+        _theorem("No branching tree fits plain distances",
+                 Rule("trees.isometric_misfit", above=_EXACT, what="the smallest error that a search finds (edges)",
+                      why=_ROUNDING), "Plain distance"),
+        _theorem("Theorem 1: every tree fits squared distances",
+                 _exact("trees.canonical_error", "the largest error in a distance (edges)"), "Theorem 1"),
+        _theorem("Theorem 2: no power of distance below 2 fits every tree",
+                 _exact("trees.star_formula_error", "the gap between the proof's bound on the power and ours"),
+                 "Theorem 2"),
+        _theorem("Any power above 2 fits every tree",
+                 _exact("trees.power_error", "the largest error in a distance (edges)"), "Beyond the paper"),
+        _theorem("Theorem 3: with random branches, words m edges apart have a mean squared distance of m",
+                 near("trees.random_branch_mean", 1, what="our simulated mean, divided by the theorem's,"),
                  "Theorem 3"),
-        _theorem("Theorem 3: their standard deviation is √(m/2k)", "measured ÷ stated",
-                 near("trees.sd_over_printed", 1, misprint=True), "Theorem 3",
-                 "Its proof leads to m√(2/d), against which the ratio is <trees.sd_over_corrected>."),
+        _theorem("Theorem 3: with random branches, squared distances have a standard deviation of √(m/2k)",
+                 near("trees.sd_over_printed", 1, what="our simulated value, divided by the theorem's,", misprint=True),
+                 "Theorem 3", "The proof itself leads to m√(2/d), for which the ratio is <trees.sd_over_corrected>."),
     ]),
     MainClaim("3.2.2", "04_parse_tree_geometry", "the shape of a tree", "figure_07_ideal_and_actual", Claim(
-        "BERT's parse trees are shaped like the ideal embedding.",
-        "how much nearer to the ideal than word offsets come (Procrustes distance)",
-        Rule("structural.procrustes_margin_over_offsets_large", above=0),
-        {"Are they nearer to it than those of the main model, untrained?":
-         Rule("structural.procrustes_margin_over_offsets_large",
-              above="structural.procrustes_margin_over_offsets_untrained")},
-        [_PICTURES, "BERT's points lie <structural.procrustes_canonical_large> from the ideal.",
-         "Those made from offsets lie <structural.procrustes_offsets> from it."],
+        "A sentence's vectors resemble an ideal layout of its tree.",
+        _gain("structural.procrustes_margin_over_offsets_large",
+              f"the margin by which they are nearer to the ideal than are {_OFFSETS} (Procrustes distance)"),
+        {"Is that margin larger than an untrained model's?":
+         Rule("structural.procrustes_margin_over_offsets_large", what="the margin (Procrustes distance)",
+              above="structural.procrustes_margin_over_offsets_untrained", why="the untrained model's")},
+        [_PICTURES, "In the ideal layout, each edge is a step of length 1 along an axis of its own.",
+         "The model's points lie <structural.procrustes_canonical_large> from it, where 0 is the same shape and 1 is "
+         "the most unlike. Those from word order lie <structural.procrustes_offsets> from it."],
         against=_OFFSETS, under="Claim 1",
     ), [
-        Claim("They resemble random branches too", "how much nearer than word offsets come (Procrustes distance)",
-              Rule("structural.procrustes_branches_margin_over_offsets_large", above=0), against=_OFFSETS),
-        Claim("Squared distance follows tree distance (Hewitt and Manning)", "Spearman",
-              _published("structural.spearman_large", excuse=_LESS_DATA),
+        Claim("The vectors also resemble a tree whose branches point in random directions",
+              _gain("structural.procrustes_branches_margin_over_offsets_large",
+                    f"the margin by which they are nearer to it than are {_OFFSETS} (Procrustes distance)"),
+              against=_OFFSETS),
+        Claim("Squared distance follows tree distance as closely as Hewitt and Manning found",
+              _published("structural.spearman_large", "the rank correlation between the two", excuse=_LESS_DATA),
               against="their number, from the whole Penn Treebank", under="The paper's setting"),
-        Claim("The probe recovers parse trees (Hewitt and Manning)", "UUAS",
-              _published("structural.uuas_large", excuse=_LESS_DATA),
-              {"Does the main model beat layer 0, an untrained model, and joining each word to the next?":
-               Rule("structural.lead_over_controls", above=0)},
+        Claim("The probe finds as many of a tree's edges as Hewitt and Manning's did",
+              _published("structural.uuas_large", "the share of edges found (UUAS, %)", excuse=_LESS_DATA),
+              {"Does it beat layer 0, an untrained model, and joining each word to the next?":
+               _gain("structural.lead_over_controls", "its gain over the best of the three (percentage points)")},
               against="their number, from the whole Penn Treebank", under="The paper's setting"),
     ]),
     MainClaim("3.2.2", "04_parse_tree_geometry", "edge lengths", "figure_03_edge_lengths", Claim(
-        "Each relation has an edge length of its own.",
-        "variance of length that the relation explains beyond span (%)",
-        Rule("structural.length_beyond_span", above="structural.length_beyond_span_untrained"),
-        {"Does the relation explain more than in layer 0, which has seen no other word?":
-         Rule("structural.length_beyond_span", above="structural.length_beyond_span_layer_0")},
-        [_TOO_EASY, "An edge's span is how far apart its two words stand in the sentence."],
+        "Each kind of grammatical link has a typical length.",
+        Rule("structural.length_beyond_span", above="structural.length_beyond_span_untrained",
+             what="the share of the variance in edges' lengths that their relation explains (%)",
+             why="the share in an untrained model"),
+        {"Does the relation explain more than in layer 0, which has seen no context?":
+         Rule("structural.length_beyond_span", above="structural.length_beyond_span_layer_0",
+              what="the share explained (%)", why="the share in layer 0")},
+        [_TOO_EASY, "We compare only edges of equal span, whose words stand equally far apart in the sentence."],
         against="the same model, untrained", under="Claim 2",
     ), [
-        Claim("The relations are in the order of Figure 3", "rank correlation, with span held fixed",
+        Claim("The relations' lengths are in the order of the paper's Figure 3",
               Rule("structural.figure_3_agreement_beyond_span_large",
-                   above="structural.figure_3_agreement_beyond_span_untrained"),
-              notes=["We read its bars off the picture.",
-                     "With span left free, the correlation is <structural.figure_3_agreement_large>.",
-                     "Span alone gives <structural.figure_3_agreement_span>."],
+                   above="structural.figure_3_agreement_beyond_span_untrained",
+                   what="the rank correlation with that figure, at equal span,", why="an untrained model's"),
+              notes=["We read the figure's bars off the picture.",
+                     "Over all spans the correlation is <structural.figure_3_agreement_large>, but span alone gives "
+                     "<structural.figure_3_agreement_span>."],
               against="the agreement of the main model, untrained"),
-        Claim("The five relations that the text names are as long as Figure 3 shows", "mean miss",
-              Rule("structural.edges_off_figure_large", below=0.3), against="the paper's Figure 3"),
-        Claim("Those five relations are as long as the text says", "mean miss",
-              Rule("structural.edges_off_text_large", below=0.3, misprint=True),
-              notes=["The text swaps long and short for three of them."], against="the paper's text"),
+        Claim("The five relations that the paper names are as long as its Figure 3 shows", _miss("figure"),
+              against="the paper's Figure 3"),
+        Claim("The five relations that the paper names are as long as its text says", _miss("text", misprint=True),
+              notes=["For three of them, the text says long where its own figure shows short, or the reverse."],
+              against="the paper's text"),
     ]),
     MainClaim("3.2.2", "04_parse_tree_geometry", "close prepositions", "extra_prepositions", Claim(
-        "Prepositions sit unexpectedly close to the words that they relate to.",
-        "excess squared distance, with one scheme of trees for training and measuring",
-        Rule("structural.preposition_excess_leaves_leaves", below=-0.5),
-        {"Are they closer than pairs that are as far apart in the sentence too?":
-         Rule("structural.preposition_excess_beyond_span_matched", below=0)},
-        [_PICTURES, "Half an edge too close is where a pair two edges apart begins to look joined.",
-         "The paper's probe and trees follow different schemes. That gives an excess of "
-         "<structural.preposition_excess_links_leaves>, but it draws prepositions close in an untrained model too.",
-         "The authors' own outputs have an excess of <structural.authors_excess_drawn> against the trees that they "
-         "drew, and <structural.authors_excess_links> against the scheme that their probe learnt."],
+        "Prepositions sit unexpectedly close to related words.",
+        Rule("structural.preposition_excess_leaves_leaves", below=-0.5,
+             what="the squared distance from a preposition to the word that its phrase describes, minus that of "
+                  "other pairs as far apart in the tree (edges),",
+             why="our bar, at which words two edges apart begin to look joined"),
+        {"Are they closer than pairs that are also as far apart in the sentence?":
+         _fall("structural.preposition_excess_beyond_span_matched", "the difference in squared distance (edges)")},
+        [_PICTURES, "We train the probe and draw the trees by one convention for prepositions.",
+         "The paper mixes two. That gives <structural.preposition_excess_links_leaves>, but it makes prepositions look "
+         "close in an untrained model too.",
+         "The authors' own published distances give <structural.authors_excess_drawn> against the trees that they "
+         "drew, and <structural.authors_excess_links> against trees of the convention that their probe learnt."],
         against="other pairs of words as far apart in the tree", under="Claim 3",
     )),
     MainClaim("4.1", "05_sense_atlas", "clusters of meaning", "extra_atlas_agreement", Claim(
-        "A word's uses fall into clusters by meaning.",
-        "agreement with homonyms' meanings within one part of speech (AMI), less the baseline's",
-        Rule("atlas.same_pos_gain_over_words", above=0),
-        {"Is the agreement also high?": Rule("atlas.same_pos_agreement", above=0.5)},
-        [_PICTURES, "The meanings are model-labelled: a language model grouped SemCor's senses into them.",
-         "Where parts of speech may help to separate them, the agreement is <atlas.homonym_agreement>."],
+        "A word's vectors cluster by meaning.",
+        _gain("atlas.same_pos_gain_over_words",
+              "the clusters' agreement with the meanings, minus that of clusters of the surrounding words (AMI)"),
+        {"Is the agreement also high?": _high("atlas.same_pos_agreement", "the agreement (AMI)")},
+        [_PICTURES, "We use homonyms whose meanings share a part of speech, so that grammar cannot separate them.",
+         "The meanings are model-labelled: a language model grouped SemCor's senses into them."],
         against="clusters of the surrounding words, with no model", under="Are the clusters senses",
     ), [
-        Claim("Clusters follow fine shades of meaning too",
-              "agreement with WordNet's senses (AMI), less the baseline's",
-              Rule("atlas.cluster_gain_over_words", above=0),
-              {"Is the agreement also high?": Rule("atlas.cluster_agreement", above=0.5)},
-              ["With coarse senses of the same words, the agreement is <atlas.coarse_agreement>."],
+        Claim("A word's clusters also follow fine shades of meaning",
+              _gain("atlas.cluster_gain_over_words",
+                    "their agreement with WordNet's senses, minus that of clusters of the surrounding words (AMI)"),
+              {"Is the agreement also high?": _high("atlas.cluster_agreement", "the agreement (AMI)")},
+              ["With coarser senses of the same words, the agreement is <atlas.coarse_agreement>."],
               against="clusters of the surrounding words, with no model"),
-        Claim("Within “die” lies a scale of how many die", "Spearman",
-              Rule("atlas.count_spearman_die_vectors", above=0),
-              notes=["Few of its sentences state a number. For “died”, which has many more, the correlation is "
+        Claim("The vectors of “die” hold a scale of how many people die",
+              Rule("atlas.count_spearman_die_vectors", above=0, why="where 0 means no relation",
+                   what="the rank correlation between the number read from the vector and the true number"),
+              notes=["Few sentences with “die” state a number. For “died”, which has many more, the correlation is "
                      "<atlas.count_spearman_died_vectors>."],
               against="no correlation", under="Is there a scale"),
     ]),
-    MainClaim("4.2", "06_sense_disambiguation", "the nearest centroid", "extra_wsd_by_layer", Claim(
-        "The nearest centroid tells which sense a word has.", "F1", _published("wsd.f1"),
-        {"Does it beat WordNet's first sense?": Rule("wsd.lead_over_first_sense", above=0)},
-        [f"The most frequent sense scores <wsd.f1_most_frequent>. The paper has {PAPER['wsd.f1_most_frequent']}."],
+    MainClaim("4.2", "06_sense_disambiguation", "reading a word's sense", "extra_wsd_by_layer", Claim(
+        "A word's dictionary sense can be read from its vector.", _published("wsd.f1", _F1),
+        {"Does it beat always choosing the dictionary's first sense?":
+         _gain("wsd.lead_over_first_sense", "its gain over that baseline (percentage points)")},
+        ["Each word gets the sense whose centroid, or average vector, is nearest.",
+         "Always choosing the most frequent sense scores <wsd.f1_most_frequent>% here, and "
+         f"{PAPER['wsd.f1_most_frequent']}% in the paper."],
         under="Table 1",
     ), [
-        Claim("BERT beats ELMo", "F1", Rule("wsd.f1", above=PAPER["wsd.f1_elmo"]),
-              notes=["ELMo's is the published score. It was not run here."], against="ELMo's published score"),
-        Claim("F1 rises with every layer", "smallest step", Rule("wsd.smallest_layer_gain", above=0),
+        Claim("BERT picks senses better than the earlier model ELMo",
+              Rule("wsd.f1", above=PAPER["wsd.f1_elmo"], what=_F1, why="ELMo's published score"),
+              notes=["We did not run ELMo."], against="ELMo's published score"),
+        Claim("The score rises with every layer",
+              _gain("wsd.smallest_layer_gain", "the smallest gain from one layer to the next (percentage points)"),
               against="the layer before", under="Does it rise"),
     ]),
     MainClaim("4.2.1", "07_semantic_probe", "a subspace for senses", "extra_semantic_by_size", Claim(
-        "Word senses lie in a small subspace.", "F1 of 128 trained dimensions, less that of 128 random ones",
-        Rule("semantic.lead_over_random_128", above=0),
-        {"Do they also beat the whole vector?": Rule("semantic.lead_over_no_probe_128", above=0)},
-        [f"The F1 itself is <semantic.f1_128>, against the paper's {PAPER['semantic.f1_trained'][128]}. That is "
-         "no test, since a random matrix scores <semantic.f1_random_128>.",
-         "The paper's clamp can be read in three ways. Ours is the one-sided reading, and not the literal one."],
+        "A small set of directions holds a word's sense.",
+        _gain("semantic.lead_over_random_128",
+              "the gain in right senses of 128 trained dimensions over 128 random ones (percentage points)"),
+        {"Do the trained dimensions also beat the whole vector?":
+         _gain("semantic.lead_over_no_probe_128", "their gain over it (percentage points)")},
+        [f"They score <semantic.f1_128>%, and the paper reports {PAPER['semantic.f1_trained'][128]}%. That alone is "
+         "no test, since random dimensions score <semantic.f1_random_128>%.",
+         "The paper limits, or clamps, what each pair of words adds to its training objective. Its description can be "
+         "read in three ways, and ours is not the literal one."],
         against="a random matrix of the same size", under="Table 1",
     ), [
-        Claim("A trained probe beats a random one at every size", "smallest difference",
-              Rule("semantic.smallest_lead_over_random", above=0), against="a random matrix of the same size"),
-        Claim("With its clamp read literally, the probe beats no probe", "gain in F1",
-              Rule("semantic.reading_lead_two_sided", above=0),
-              notes=["With no clamp at all, the gain is <semantic.reading_lead_no_clamp>. That the loss needs a clamp "
-                     "is not judged, since it needs one on an untrained model too."],
+        Claim("A trained probe beats a random one at every size",
+              _gain("semantic.smallest_lead_over_random", "its smallest gain in right senses (percentage points)"),
+              against="a random matrix of the same size"),
+        Claim("With its training objective read literally, the sense probe beats the whole vector",
+              _gain("semantic.reading_lead_two_sided", "its gain in right senses (percentage points)"),
+              notes=["With no clamp at all, the gain is <semantic.reading_lead_no_clamp> points. We do not judge "
+                     "whether a clamp is needed, since an untrained model needs one too."],
               against="the vectors with no probe", under="Which clamp"),
-        Claim("It helps early layers most", "extra gain", Rule("semantic.early_layers_extra_gain", above=0),
+        Claim("The probe helps the early layers most",
+              _gain("semantic.early_layers_extra_gain",
+                    "its gain in the early layers minus its gain in the last (percentage points)"),
               against="the probe's gain in the last layer", under="Does it help the early"),
-        Claim("A clamp of 0.1 is the best", "difference on dev", Rule("semantic.clamp_lead_over_other_clamps", above=0),
+        Claim("A clamp of 0.1 is the best",
+              _gain("semantic.clamp_lead_over_other_clamps",
+                    "its gain in right senses over the best other clamp (percentage points)"),
               against="the best of the other clamps", under="Which clamp"),
     ]),
     MainClaim("4.3", "08_concatenation", "joined sentences", "figure_05_concatenation", Claim(
-        "Joining two sentences pulls a word toward the other's sense.", "errors when joined (%), held-out centroids",
-        Rule("concatenation.error_concatenated_held_out", above="concatenation.error_individual_held_out"),
-        {"Does a partner of the other sense add more errors than one of the same?":
-         Rule("concatenation.error_sense_effect", above=0),
-         "Do errors rise with held-out centroids of the same written form?":
-         Rule("concatenation.error_change_same_form_held_out", above=0)},
-        [_TOO_EASY,
-         "Errors grow <concatenation.error_growth_held_out> times. With the paper's centroids, which hold the word "
-         "under test, they grow <concatenation.error_growth> times."],
+        "Joining two sentences can pull a word to the wrong sense.",
+        Rule("concatenation.error_concatenated_held_out", above="concatenation.error_individual_held_out",
+             what=f"in joined sentences, {_ERRORS}", why="the share when each sentence stands alone"),
+        {"Does a second sentence with the word's other sense cause more errors than one with the same sense?":
+         _gain("concatenation.error_sense_effect", "the difference in errors (percentage points)"),
+         "Do errors also rise if a sense's centroid averages only one written form of the word?":
+         _gain("concatenation.error_change_same_form_held_out", "the rise in errors (percentage points)")},
+        [_TOO_EASY, "Our centroids, or average vectors of a sense, leave out the word under test.",
+         "Joining multiplies the errors by <concatenation.error_growth_held_out>. With the paper's centroids, which "
+         "include that word, it multiplies them by <concatenation.error_growth>."],
         against="the same sentences alone", under="Figure 5",
     ), [
-        Claim("The similarity ratio falls at every layer", "least change, held-out centroids",
-              Rule("concatenation.smallest_ratio_change_held_out", below=0),
+        Claim("Joining lowers the similarity ratio in every layer",
+              _fall("concatenation.smallest_ratio_change_held_out",
+                    f"in the least clear layer, the change in {_RATIO}"),
               notes=["Read only the sign: a few cosines near zero can swamp an early layer's mean."],
               against="the same sentences alone"),
-        _repeated("The similarity ratio, alone", "ratio", "ratio_individual", _RAW["individual"][0]),
-        _repeated("The similarity ratio, joined", "ratio", "ratio_concatenated", _RAW["concatenated"][0]),
-        _repeated("The error rate, alone", "%", "error_individual", _RAW["individual"][1]),
-        _repeated("The error rate, joined", "%", "error_concatenated", _RAW["concatenated"][1]),
-        _joining("Through the probe, the ratio alone", "ratio", "ratio_individual_probed", _PROBED["individual"][0]),
-        _joining("Through the probe, the ratio joined", "ratio", "ratio_concatenated_probed",
-                 _PROBED["concatenated"][0]),
-        Claim("A random sentence changes nothing", "change in ratio",
-              Rule("concatenation.ratio_change_random", above=-_RATIO_MARGIN, below=_RATIO_MARGIN),
+        _repeated("In a sentence alone, the similarity ratio is as the paper reports", "the ratio", "ratio_individual",
+                  _RAW["individual"][0]),
+        _repeated("In joined sentences, the similarity ratio is as the paper reports", "the ratio",
+                  "ratio_concatenated", _RAW["concatenated"][0]),
+        _repeated("In a sentence alone, errors are as common as the paper reports", _ERRORS, "error_individual",
+                  _RAW["individual"][1]),
+        _repeated("In joined sentences, errors are as common as the paper reports", _ERRORS, "error_concatenated",
+                  _RAW["concatenated"][1]),
+        _joining("Through the sense probe, the ratio in a sentence alone is as the paper reports", "the ratio",
+                 "ratio_individual_probed", _PROBED["individual"][0]),
+        _joining("Through the sense probe, the ratio in joined sentences is as the paper reports", "the ratio",
+                 "ratio_concatenated_probed", _PROBED["concatenated"][0]),
+        Claim("Joining a random sentence changes nothing",
+              Rule("concatenation.ratio_change_random", above=-_RATIO_MARGIN, below=_RATIO_MARGIN,
+                   what="the change in the similarity ratio", why=f"a margin of {CLOSE:.0%} of the paper's ratio"),
               # No control: the margin suits the paper's ratios, and would hide most of the held-out effect.
-              notes=["With held-out centroids the change is <concatenation.ratio_change_random_held_out>, where the "
-                     "other sense takes the ratio from <concatenation.ratio_individual_held_out> to "
-                     "<concatenation.ratio_concatenated_held_out>."],
+              notes=["With centroids that leave out the word under test, the change is "
+                     "<concatenation.ratio_change_random_held_out>, while the other sense takes the ratio from "
+                     "<concatenation.ratio_individual_held_out> to <concatenation.ratio_concatenated_held_out>."],
               against="the same sentences alone"),
-        Claim("With the paper's centroids, the probe lowers the errors when joined", "change in errors, in points",
-              Rule("concatenation.probe_error_change", below=0),
-              notes=["With held-out centroids and probes, which is the fairer test, the change is "
-                     "<concatenation.probe_error_change_held_out>."],
+        Claim("With the paper's centroids, the sense probe reduces errors in joined sentences",
+              _fall("concatenation.probe_error_change", "the change in errors (percentage points)"),
+              notes=["In a fairer test, where neither the centroids nor the probe have seen the word under test, the "
+                     "change is <concatenation.probe_error_change_held_out> points."],
               against="the errors with no probe", under="Through the semantic probe"),
     ]),
     MainClaim("6.7", "09_subspaces", "separate subspaces", "extra_subspaces_angles", Claim(
-        "Syntax and senses lie in separate subspaces.", "overlap of the two subspaces, less that of random ones",
-        Rule("subspaces.overlap_beyond_chance", below=0),
+        "Grammar and meaning use separate directions.",
+        _fall("subspaces.overlap_beyond_chance",
+              "the overlap of the two probes' subspaces minus that of random ones (on a scale from 0 to 1)"),
         notes=[_PICTURES,
-               "Its plot is no test: the product's singular values fall faster than the probes' own by "
-               "<subspaces.product_falls_faster>, and by <subspaces.product_falls_faster_random> for noise."],
+               "Its evidence is that the product of the probes' matrices has singular values that fall fast. That is "
+               "no test: they fall faster than the matrices' own by <subspaces.product_falls_faster> for the probes, "
+               "and by <subspaces.product_falls_faster_random> for two matrices of noise."],
         against="random subspaces of the same size", under="A direct test",
         data_of=["subspaces.syntax_without_own", "subspaces.senses_without_own"],
     ), [
-        Claim("A new sense probe misses its own subspace more than that of syntax",
-              "loss of F1 without its own, less that without the other",
-              Rule("subspaces.senses_selectivity", above=0),
-              notes=["A new syntax probe changes by <subspaces.syntax_without_own> points of UUAS without its own "
-                     "subspace, and by <subspaces.syntax_without_other> without that of senses. That is not judged, "
-                     "since an untrained model shows such a gap too."],
+        Claim("Erasing the sense subspace harms a new sense probe more than erasing the syntax subspace does",
+              _gain("subspaces.senses_selectivity", "the extra loss in right senses (percentage points)"),
+              notes=["A new syntax probe's share of edges found changes by <subspaces.syntax_without_own> points "
+                     "without its own subspace, and by <subspaces.syntax_without_other> without that of senses. We do "
+                     "not judge that, since an untrained model shows such a gap too."],
               against="the loss without the syntax subspace", under="Can a new probe"),
     ]),
 ]  # fmt: skip

@@ -4,7 +4,6 @@ The words are in templates/, and every number and conclusion comes from the resu
 """
 
 import html
-import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,8 +16,8 @@ from PIL import Image
 
 from helpers import __version__
 from helpers.profiles import DEFAULT_MODEL
-from helpers.report.claims import CLAIMS
-from helpers.report.rules import CONTRADICTED, NO_CONTROL, REPRODUCED, RULES, Measured, Rule, shown
+from helpers.report.claims import CLAIMS, PAPER
+from helpers.report.rules import CONTRADICTED, NO_CONTROL, REPRODUCED, RULES, STANDINGS, Measured, Rule, standing
 from helpers.report.verdicts import Results, changes_since_run, scorecard, setting, tally
 from helpers.runs import as_text
 
@@ -120,7 +119,7 @@ class Evidence:
             self.card.assign(
                 key=[_slug(f"{metric} {n + 1 if n else ''}") for metric, n in zip(self.card.metric, used, strict=True)],
                 under=[claim.under or main.claim.under for claim, main in claims],
-                our_measure=[claim.our_measure for claim, _ in claims],
+                standing=list(map(standing, self.card.verdict, self.card.control)),
                 figure=[main.figure if claim is main.claim else "" for claim, main in claims],
             ).itertuples()
         )
@@ -147,7 +146,7 @@ class Evidence:
 
     def from_figure(self, name: str) -> list[str]:
         return [
-            f'<a href="index.html#claim-{row.key}">Verdict: {row.verdict}</a>'
+            f'<a href="scorecard.html#claim-{row.key}">The paper\'s claim: {row.standing}</a>'
             for row in self.rows
             if row.figure == name
         ]
@@ -171,10 +170,9 @@ def _box(rows: Sequence[Any]) -> str:
     items = []
     for row in rows:
         link = f'<a href="scorecard.html#claim-{row.key}">{plain(row.claim)}</a>'
-        article = "" if row.part_of else f' · <a href="index.html#claim-{row.key}">In the article</a>'
-        controls = f" Controls: {badge(row.control)}" if badge(row.control) and row.control != row.verdict else ""
-        items.append(f'<li id="evidence-{row.key}">{link} {badge(row.verdict)}{controls}{article}</li>')
-    return f'<div class="evidence"><span>On the scorecard</span><ul>{"".join(items)}</ul></div>'
+        controls = f" After controls: {badge(row.control)}" if row.control not in (NO_CONTROL, row.verdict) else ""
+        items.append(f'<li id="evidence-{row.key}">{link} {badge(row.verdict)}{controls}</li>')
+    return f'<div class="evidence"><span>What the paper claims, and our verdict</span><ul>{"".join(items)}</ul></div>'
 
 
 class Numbers:
@@ -189,39 +187,35 @@ class Numbers:
         self.missing |= absent
         return bool(absent)
 
-    def value(self, name: str) -> str:
-        return _GAP if self._lacks(name) else f"{self._results.metrics[name]}"
-
-    def interval(self, name: str, unit: str = "", *, times: float = 1) -> str:
-        """The value with its unit, and its interval in brackets, each multiplied by `times`."""
+    def value(self, name: str, decimals: int = 1, *, sign: str = "", times: float = 1) -> str:
+        """A metric multiplied by `times`. With the `sign` "+", a positive one shows its sign too."""
         if self._lacks(name):
             return _GAP
-        scaled = Measured(*(times * end for end in self._results.metrics[name]))
-        value, space, interval = f"{scaled:ci}".partition(" ")
-        return value + unit + space + interval
+        return f"{times * self._results.metrics[name].value:{sign}z.{decimals}f}".replace("-", "−")
 
-    def side(self, name: str, higher: str, lower: str, unclear: str, *, of: str | float = 0) -> str:
-        """The wording that a metric's whole interval supports, against a number or another metric."""
+    def by(self, name: str, more: str, less: str, decimals: int = 1) -> str:
+        """A difference, with words in place of its sign."""
+        text = self.value(name, decimals)
+        return f"{text[1:]} {less}" if text.startswith("−") else f"{text} {more}"
+
+    def side(self, name: str, higher: str, lower: str, unclear: str, *, of: str | float = 0, times: float = 1) -> str:
+        """The wording that a metric's whole interval supports, against a number or `times` another metric."""
         if self._lacks(name, of):
             return _GAP
-        verdict, _ = Rule(name, above=of).judge(self._results.metrics)
+        metrics = self._results.metrics
+        other = Measured(*(times * end for end in metrics[of])) if isinstance(of, str) else Measured(of)
+        verdict, _ = Rule(name, above="other").judge({name: metrics[name], "other": other})
         return {REPRODUCED: higher, CONTRADICTED: lower}.get(verdict, unclear)
 
-    def share(self, name: str, *, of: str) -> str:
-        """One metric as a percentage of another."""
-        if self._lacks(name, of) or not (whole := self._results.metrics[of].value):
-            return _GAP
-        return f"{self._results.metrics[name].value / whole:.0%}".replace("-", "−")
-
-    def spread(self, prefix: str) -> str:
+    def spread(self, prefix: str, unit: str) -> str:
         """The lowest and highest of the metrics that are named `prefix` and then a model."""
         names = {name for name in self._results.metrics if name.startswith(prefix)}
         names -= {f"{name}_large" for name in names}  # the stand-ins
-        ranked = sorted((self._results.metrics[name].value, name.removeprefix(prefix)) for name in names)
+        ranked = sorted(names, key=lambda name: self._results.metrics[name].value)
         if len(ranked) < 2:
             self.missing.add(prefix)
             return _GAP
-        low, high = (f"{shown(value, zeros=True)} ({as_text(model)})" for value, model in (ranked[0], ranked[-1]))
+        low, high = (f"{self.value(x)}{unit} for {as_text(x.removeprefix(prefix))}" for x in (ranked[0], ranked[-1]))
         return f"from {low} to {high}"
 
 
@@ -241,29 +235,41 @@ def _machines(results: Results) -> str:
     return " and on ".join(dict.fromkeys(described(each["hardware"]) for each in results.provenance.values()))
 
 
-def front_page(evidence: Evidence, numbers: Numbers, *, profile: str, model: str) -> str:
-    results = evidence.results
+def _outdated(results: Results) -> set[str]:
+    """The front page's figures that show other numbers than these results. Notebook 14 may have run before the rest."""
+    if not results.has("tables/front_page.csv"):
+        return set()
+    bars = pd.read_csv(results.folder / "tables/front_page.csv")
+    now = bars.metric.map({name: metric.value for name, metric in results.metrics.items()})
+    return set(bars.figure[~(bars.value - now).abs().le(1e-4)])
+
+
+def front_page(evidence: Evidence, numbers: Numbers, *, model: str) -> str:
+    results, outdated = evidence.results, _outdated(evidence.results)
+    claims = [row for row in evidence.rows if not row.part_of]
+
+    def figure(name: str, heading: str) -> str:
+        return "" if f"front_{name}" in outdated else saved_figure(results, f"front_{name}", subject=heading)
+
     text = render(
         "article.md",
         evidence=evidence,
-        claims={row.metric: row for row in evidence.rows if not row.part_of},
+        standings={word: rows for word in STANDINGS if (rows := [row for row in claims if row.standing == word])},
         notebook=evidence.link,
-        setting=setting,
+        figure=figure,
         n=numbers.value,
-        ci=numbers.interval,
+        by=numbers.by,
         side=numbers.side,
-        share=numbers.share,
         spread=numbers.spread,
-        tally=tally(evidence.card),
+        is_measured=lambda text: _GAP not in text,
+        PAPER=PAPER,
         changes=changes_since_run(results.folder),
         not_run=[int(name[:2]) for name in evidence.notebooks if name not in results.provenance],
+        are_drawn=results.has("tables/front_page.csv") and not outdated,
         atlas=_atlas(results),
-        machines=_machines(results),
-        like_the_paper=(profile, model) == ("paper", DEFAULT_MODEL),
-        profile=profile,
-        model=as_text(model.rpartition("/")[2]),
+        model="BERT" if model == DEFAULT_MODEL else as_text(model.rpartition("/")[2]),
     )
-    return "\n\n".join(paragraph for paragraph in text.split("\n\n") if _GAP not in paragraph)
+    return "\n\n".join(paragraph for paragraph in text.lstrip().split("\n\n") if _GAP not in paragraph)
 
 
 def _is_drawn(evidence: Evidence) -> bool:
@@ -279,13 +285,11 @@ def scorecard_page(evidence: Evidence) -> str:
     return render(
         "scorecard.md",
         evidence=evidence,
-        metrics=evidence.results.metrics,
+        machines=_machines(evidence.results),
         tally=tally(evidence.card),
         figure=evidence.figure("extra_scorecard", "The verdicts") if _is_drawn(evidence) else "",
         rules=RULES,
         setting=setting,
-        shown=shown,
-        isnan=math.isnan,
     )
 
 
@@ -313,9 +317,9 @@ def _contents(notebooks: Sequence[str]) -> str:
     return "\n\n".join(map("\n".join, trees))
 
 
-def own_pages(evidence: Evidence, *, profile: str, model: str) -> dict[str, str]:
+def own_pages(evidence: Evidence, *, model: str) -> dict[str, str]:
     """The Markdown of each page that is no notebook's."""
-    article = front_page(evidence, Numbers(evidence.results), profile=profile, model=model)
+    article = front_page(evidence, Numbers(evidence.results), model=model)
     return {
         "index": f"{article}\n\n{_contents(evidence.notebooks)}",
         "scorecard": scorecard_page(evidence),

@@ -8,30 +8,36 @@ REPRODUCED, INCONCLUSIVE, CONTRADICTED, MISPRINT = "reproduced", "inconclusive",
 SURVIVES, FAILS, NO_CONTROL, NOT_RUN, NOT_JUDGED = "survives", "fails", "no control", "not run", "not judged"
 VERDICTS = REPRODUCED, INCONCLUSIVE, CONTRADICTED, MISPRINT
 
+HELD, UNDECIDED, DID_NOT_HOLD = "held", "undecided", "did not hold"
+STANDINGS = HELD, DID_NOT_HOLD, UNDECIDED, MISPRINT, NOT_JUDGED, NOT_RUN
+
 CLOSE = 0.03  # the margin round a published number, as a share of it
 
 RULES = f"""
-**Did the paper's result come out again?** Each rule names a range. A result is **{REPRODUCED}** if our whole 95%
-interval lies inside that range, **{CONTRADICTED}** if it lies wholly outside, and otherwise **{INCONCLUSIVE}**. A value
-that has no interval is judged alone.
+**Did the paper's result come out again?** Each rule names a measurement, and the range in which it must lie. The
+result is **{REPRODUCED}** if our whole 95% interval lies inside that range, **{CONTRADICTED}** if it lies wholly
+outside, and otherwise **{INCONCLUSIVE}**. A measurement that has no interval is judged by its value.
 
-| the paper claims | the range |
+| if the paper reports | our measurement must be |
 |---|---|
-| a score | at worst {CLOSE:.0%} short of the paper's |
+| a score | at most {CLOSE:.0%} below the paper's, or higher |
 | the size of an effect | within {CLOSE:.0%} of the paper's, either way |
 | a direction, such as "rises" | beyond zero, a stated threshold, or the whole interval of a baseline |
 | no effect | within a stated margin of zero |
 
-- A miss is {INCONCLUSIVE} where we had far less training data, or where the paper does not say how it chose its sample.
-- An **{MISPRINT}** is a statement that our result contradicts, as does the paper's own figure or proof.
-- A rule whose measurement is not in the results is **{NOT_RUN}**. A result of the `quick` profile is **{NOT_JUDGED}**.
+- A miss counts as {INCONCLUSIVE} where we had far less training data, or the paper's sample is unknown.
+- An **{MISPRINT}** is a misprint: our result contradicts the statement, and so does the paper's own figure or proof.
+- A rule is **{NOT_RUN}** if the results lack its measurement. The `quick` profile's small samples are **{NOT_JUDGED}**.
 
-**Does it survive our controls?** A control is a further test that the claim must pass if it means what it seems to.
-The worst result decides. A claim **{FAILS}** if it fails its own test or any control, and it **{SURVIVES}** only if it
-passes them all. Otherwise the answer is **{INCONCLUSIVE}**, or **{NOT_RUN}** if all that is lacking is a measurement.
+**Does it survive our controls?** A control is a further test that could expose a duller explanation.
+A claim **{SURVIVES}** only if it passes its own test and every control, and it **{FAILS}** if it fails any one of them.
+Otherwise the answer is **{INCONCLUSIVE}**, or **{NOT_RUN}** if only a measurement is missing.
 
-**Could a rule pass with nothing to find?** The project's tests give every rule and control a *null*: what the same
-notebook measures on an untrained model, on noise, or on points made from word offsets alone. The null must not pass.
+**In one word,** a claim *held* if it is {REPRODUCED} and passes every control that we have for it. It
+*did not hold* if it is {CONTRADICTED} or fails a control. Otherwise it is *undecided*.
+
+**Could a rule pass with nothing to find?** The project's tests try every rule and control on a *null*: the same
+measurement on an untrained model, on noise, or on points made from word order alone. The null must not pass.
 """
 
 
@@ -74,6 +80,8 @@ class Rule(NamedTuple):
     paper: float = math.nan
     excuse: str = ""  # why a miss decides nothing
     misprint: bool = False  # whether the paper's own figure or proof contradicts the statement
+    what: str = ""  # the metric in words, with its unit
+    why: str = ""  # what the range's end is, or why it lies there
 
     def judge(self, metrics: Metrics) -> tuple[str, str]:
         """The verdict, and what was asked, in words. A metric that is missing raises KeyError."""
@@ -81,22 +89,26 @@ class Rule(NamedTuple):
         ends = {"above": self.above, "below": self.below}
         bounds = {side: metrics[end] if isinstance(end, str) else Measured(end) for side, end in ends.items()}
         floor, ceiling = bounds["above"].span, bounds["below"].span
-        asked = "Must be " + " and ".join(f"{side} {at:ci}" for side, at in bounds.items() if math.isfinite(at.value))
+        words = {side: f"{at:ci}" if at.low < at.high else shown(at.value) for side, at in bounds.items()}
+        ranged = " and ".join(f"{side} {words[side]}" for side, at in bounds.items() if math.isfinite(at.value))
+        asked = f"To pass, it must be {ranged}{self.why and ', '}{self.why}."
         if high < floor[0] or ceiling[1] < low:
             if self.excuse:
-                return INCONCLUSIVE, f"{asked}, but {self.excuse}."
-            return MISPRINT if self.misprint else CONTRADICTED, f"{asked}."
-        return REPRODUCED if floor[1] < low and high < ceiling[0] else INCONCLUSIVE, f"{asked}."
+                return INCONCLUSIVE, f"{asked} The miss decides nothing, since {self.excuse}."
+            return MISPRINT if self.misprint else CONTRADICTED, asked
+        return REPRODUCED if floor[1] < low and high < ceiling[0] else INCONCLUSIVE, asked
 
 
 def score(metric: str, paper: float, **options: Any) -> Rule:
     """A published score, of which more is better."""
-    return Rule(metric, above=paper * (1 - CLOSE), paper=paper, **options)
+    why = f"which is {CLOSE:.0%} below the published {shown(paper)}"
+    return Rule(metric, above=paper * (1 - CLOSE), paper=paper, why=why, **options)
 
 
 def near(metric: str, paper: float, **options: Any) -> Rule:
     """A published number that can be missed on either side."""
-    return score(metric, paper, below=paper * (1 + CLOSE), **options)
+    why = f"that is, within {CLOSE:.0%} of the expected {shown(paper)}"
+    return score(metric, paper, below=paper * (1 + CLOSE), **options)._replace(why=why)
 
 
 def after_controls(verdicts: Iterable[str]) -> str:
@@ -104,3 +116,12 @@ def after_controls(verdicts: Iterable[str]) -> str:
     worst_first = {NOT_JUDGED: NOT_JUDGED, CONTRADICTED: FAILS, MISPRINT: FAILS}
     worst_first |= {INCONCLUSIVE: INCONCLUSIVE, NOT_RUN: NOT_RUN, REPRODUCED: SURVIVES}
     return worst_first[min(verdicts, key=list(worst_first).index)]
+
+
+def standing(verdict: str, control: str) -> str:
+    """A claim's two verdicts as one. A misprint, and a claim with no verdict, keep their own words."""
+    if verdict in (MISPRINT, NOT_JUDGED, NOT_RUN):
+        return verdict
+    if verdict == CONTRADICTED or control == FAILS:
+        return DID_NOT_HOLD
+    return HELD if verdict == REPRODUCED and control in (SURVIVES, NO_CONTROL) else UNDECIDED

@@ -248,7 +248,7 @@ def _write_sources(folder: Path, sources: Path, site: Path, profile: str, model:
         nbformat.write(_notebook_page(name, originals.get(name), evidence, site, options), sources / f"{name}.ipynb")
     write_table(evidence.card, site / "scorecard.csv")
     foot = render("reuse.html", options=options, only="", files=[])
-    for name, text in own_pages(evidence, profile=profile, model=model).items():
+    for name, text in own_pages(evidence, model=model).items():
         (sources / f"{name}.md").write_text(f"{_relink(text)}\n\n{foot}", encoding="utf-8")
 
 

@@ -64,13 +64,14 @@ class Results:
         return " and ".join(dict.fromkeys(filter(None, corpora)))
 
 
-def _judged(rule: Rule, results: Results) -> tuple[str, str]:
-    """The verdict, and what was asked or else why there is none."""
+def _judged(rule: Rule, results: Results, where: str = "") -> tuple[str, str]:
+    """The verdict, and sentences on what was measured and what would pass, or else on why there is no verdict."""
     try:
         verdict, asked = rule.judge(results.metrics)
     except KeyError as missing:
-        return NOT_RUN, f"The results have no {missing.args[0]}."
-    return (verdict if rule.metric in results.full_size else NOT_JUDGED), asked
+        return NOT_RUN, f"These results lack the measurement {missing.args[0]}."
+    measured = f"{rule.what[0].upper()}{rule.what[1:]} is {results.metrics[rule.metric]:ci}{where}."
+    return (verdict if rule.metric in results.full_size else NOT_JUDGED), f"{measured} {asked}"
 
 
 def _filled(notes: Sequence[str], metrics: Metrics) -> Iterator[str]:
@@ -91,19 +92,15 @@ def _controls(claim: Claim, results: Results) -> tuple[str, str]:
     """Whether the claim survives, and a line for each control."""
     verdicts, lines = [_judged(claim.rule, results)[0]], []
     for question, rule in claim.controls.items():
-        verdict, asked = _judged(rule, results)
-        line = f"{_CONTROL_SAYS.get(verdict, verdict).capitalize()}. {question}"
-        if verdict != NOT_RUN:
-            line += f" We measure {results.metrics[rule.metric]:ci}{_elsewhere(rule.metric, claim, results)}."
-            line += f" To pass, it {asked[0].lower()}{asked[1:]}"
-        lines.append(line)
+        verdict, said = _judged(rule, results, _elsewhere(rule.metric, claim, results))
+        lines.append(f"{_CONTROL_SAYS.get(verdict, verdict).capitalize()}. {question} {said}")
         verdicts.append(verdict)
     return rules.after_controls(verdicts) if lines else NO_CONTROL, "\n".join(lines)
 
 
 def _row(claim: Claim, main: MainClaim, results: Results) -> dict[str, Any]:
     metric = claim.rule.metric
-    verdict, asked = _judged(claim.rule, results)
+    verdict, said = _judged(claim.rule, results)
     ours, low, high = (None, None, None) if verdict == NOT_RUN else results.metrics[metric]
     control, control_note = _controls(claim, results)
     return {
@@ -114,9 +111,9 @@ def _row(claim: Claim, main: MainClaim, results: Results) -> dict[str, Any]:
         "low": low,
         "high": high,
         "verdict": verdict,
-        "note": " ".join([asked, *_filled(claim.notes, results.metrics)]),
+        "note": " ".join([said, *_filled(claim.notes, results.metrics)]),
         "part_of": "" if claim is main.claim else main.claim.text,
-        "measure": claim.measure,
+        "measure": claim.rule.what.removesuffix(","),
         "control": control,
         "control_note": control_note,
         "metric": metric,
@@ -195,6 +192,6 @@ def tally(card: pd.DataFrame) -> str:
 
 
 def setting(row: Any) -> str:
-    """A row's model, data and comparison, as plain text."""
-    parts = {"Model": row.model, "Data": row.data, "Compared with": row.comparison}
+    """A row's model and data, as plain text."""
+    parts = {"Model": row.model, "Data": row.data}
     return " ".join(f"{name}: {text}." for name, text in parts.items() if text)

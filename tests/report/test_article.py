@@ -8,6 +8,7 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 
 from helpers import __version__
 from helpers.report.claims import CLAIMS
@@ -32,35 +33,64 @@ def article(folder, metrics=None, corpus=None):
         (folder / "results/made_up.json").write_text(json.dumps(result))
     results = Results(folder)
     numbers = Numbers(results)
-    page = front_page(Evidence(results, list(NOTEBOOKS)), numbers, profile="paper", model="owner/model")
+    page = front_page(Evidence(results, list(NOTEBOOKS)), numbers, model="owner/model")
     return " ".join(page.split()), numbers.missing
 
 
 @pytest.mark.parametrize(
-    ("gain", "answer"), [((9, 8, 10), "Yes."), ((-9, -10, -8), "Not here."), ((9, -1, 19), "Not clearly.")]
+    ("cost", "heading", "number"),
+    [
+        ((9, 8, 10), "relies", "9.0 percentage points more"),
+        ((-9, -10, -8), "does not rely", "9.0 percentage points less"),
+        ((9, -1, 19), "does not clearly rely", "9.0 percentage points more"),
+    ],
 )
-def test_numbers_and_conclusions_follow_the_results(tmp_path, gain, answer):
-    metrics = {"uuas": (61.7, 60.1, 63.3), "uuas_distance_loss": (52.9, 51, 54), "gain": gain, "control_gain": gain}
-    metrics["uuas_layer_0"] = (40, 39, 41)
-    page, _ = article(tmp_path, {f"edges.{name}": values for name, values in metrics.items()})
-    assert f"more of the tree?** {answer} " in page
-    assert "finds 61.7% [60.1, 63.3] of the edges, against 52.9%" in page
-    assert "name its relation?" not in page  # its metrics are missing
+def test_a_finding_and_its_summary_follow_the_results(tmp_path, cost, heading, number):
+    page, _ = article(
+        tmp_path, {"interventions.agreement_syntax_lead": cost, "interventions.agreement": (61.72, 60, 63)}
+    )
+    assert f"## model {heading} on its" in page and f'href="#finding-erasing">model {heading} on its' in page
+    assert "it gets 61.7% of" in page and f"costs {number} than" in page
+    assert re.findall(r"\(finding-(\w+)\)=", page) == ["erasing"]  # the others' metrics are missing
 
 
-def test_a_failed_control_is_a_question_and_a_share_is_worked_out(tmp_path):
-    excess = {"links_leaves": (-2, -2.1, -1.9), "leaves_leaves": (-0.3, -0.4, -0.2), "beyond_span_matched": (2, 1, 3)}
-    page, _ = article(tmp_path, {f"structural.preposition_excess_{name}": each for name, each in excess.items()})
-    assert "which is 15% of the effect" in page and "By our measure: " in page
-    assert "in the sentence too? We measure 2 [1, 3]. To pass, it must be below 0." in page
+@pytest.mark.parametrize(
+    ("mixed", "matched", "heading"),
+    [
+        (-2, -0.3, "look too close mostly because"),
+        (-2, -1.5, "look too close partly because"),
+        (-2, -2, "look too close even with one way"),
+        (-0.15, -0.05, "look too close when two ways"),
+        (0, 0, "do not clearly look too close"),
+        (1, 0, "do not look too close"),
+    ],
+)
+def test_prepositions_are_explained_only_as_far_as_the_numbers_go(tmp_path, mixed, matched, heading):
+    excess = {"links_leaves": mixed, "leaves_leaves": matched}
+    page, _ = article(
+        tmp_path, {f"structural.preposition_excess_{k}": (x, x - 0.1, x + 0.1) for k, x in excess.items()}
+    )
+    assert f"## Prepositions {heading}" in page
 
 
-@pytest.mark.parametrize(("share", "words"), [((0.15, 0.1, 0.2), "does not go"), ((0.75, 0.7, 0.8), "goes")])
-def test_a_findings_heading_follows_its_result(tmp_path, share, words):
-    metrics = {"concatenation.keyword_share": share, "concatenation.keyword_share_control": (0.05, 0.02, 0.08)}
-    page, _ = article(tmp_path, metrics)
-    assert f"### Most of the leak across an “and” {words} straight" in page and "stops 5% [2, 8]" in page
-    assert "### Curved space" not in page  # a heading goes with its paragraph
+@pytest.mark.parametrize(
+    ("over_baseline", "listed"), [((5, 4, 6), "held"), ((1, -1, 3), "undecided"), ((-5, -6, -4), "did-not-hold")]
+)
+def test_the_summary_names_a_claim_under_the_verdict_of_its_controls(tmp_path, over_baseline, listed):
+    page, _ = article(tmp_path, {"wsd.f1": (75, 74, 76), "wsd.lead_over_first_sense": over_baseline})
+    lists = {div["class"][0]: div.text for div in BeautifulSoup(page, "html.parser").select(".summary > div")}
+    assert list(lists) == [listed, "not-run"] and "(1 of 11)" in lists[listed]
+    assert f"{'A' if listed == 'held' else 'That a'} word's dictionary sense can be read" in lists[listed]
+
+
+def test_the_scorecard_says_what_a_control_measures_and_why_that_bar(tmp_path):
+    article(tmp_path, {"attention.binary_accuracy": (90, 89, 91), "attention.matched_accuracy": (40, 39, 41)})
+    page = BeautifulSoup(scorecard_page(Evidence(Results(tmp_path), list(NOTEBOOKS))), "html.parser")
+    said = " ".join(page.select_one(".control").text.split())
+    assert "? failed Its accuracy on such pairs (%) is 40 [39, 41]. To pass, it must be above 50, which guess" in said
+    assert "## Claim 1 (did not hold): " in page.text
+    claims = [claim for main in CLAIMS for claim in (main.claim, *main.checks)]
+    assert all(rule.what and rule.why for claim in claims for rule in (claim.rule, *claim.controls.values()))
 
 
 def test_sense_tags_do_not_pass_for_peoples_ratings(tmp_path):
@@ -68,22 +98,20 @@ def test_sense_tags_do_not_pass_for_peoples_ratings(tmp_path):
     for corpus in ("DWUG EN", "SemCor's sense tags"):
         (tmp_path / corpus).mkdir()
         page, _ = article(tmp_path / corpus, dict.fromkeys(names, (0.5, 0.4, 0.6)), corpus)
-        assert ("people rated" in page) == (corpus == "DWUG EN")
+        assert ("People have rated" in page) == (corpus == "DWUG EN")
 
 
 def test_the_range_across_models_names_its_ends(tmp_path):
     scores = {"middle": 60, "best": 70, "worst": 50}
     metrics = {f"across.syntax.{name}": (x, x, x) for name, x in scores.items()}
-    metrics |= {f"across.senses.{name}": (100 - x,) * 3 for name, x in scores.items()}
     page, _ = article(tmp_path, metrics)
-    assert "UUAS runs from 50 (worst) to 70 (best)" in page
-    assert "sense runs from 30 (best) to 50 (worst)" in page
+    assert "runs from 50.0% for worst to 70.0% for best" in page
 
 
 def test_an_empty_folder_gives_no_verdict_and_no_number(tmp_path):
     page, _ = article(tmp_path)
-    assert "**11 not run**" in page and "Not everything has run" in page and "after the runs" in page
-    assert "reproduced" not in page and "<img" not in page and "\0" not in page
+    assert "<b>Not run</b> (11 of 11)" in page and "Not everything has run" in page and "after the runs" in page
+    assert "Held" not in page and "<img" not in page and "\0" not in page
     assert re.findall(r"(?<![§\d.])(?<!Section )\d+\.\d+\b", page.replace("1906.02715", "")) == []
     card = scorecard_page(Evidence(Results(tmp_path), list(NOTEBOOKS)))
     assert set(re.findall(r'class="verdict ([\w-]+)', card)) == {"not-run"}
@@ -107,16 +135,18 @@ def test_every_number_that_the_article_asks_for_is_in_the_results_or_in_todays_n
     assert lacking <= set(pd.read_csv(ROOT / "tests/notebooks/pinned.csv").metric)
 
 
-def test_a_claim_whose_measurement_is_lacking_says_so_and_the_score_that_saw_the_test_set_is_no_finding(tmp_path):
-    shutil.copytree(ROOT / "outputs/paper/results", tmp_path / "results")
+def test_a_chart_is_left_out_once_one_of_its_numbers_has_changed(tmp_path):
+    for kind, pattern in {"results": "*", "figures": "front_*.png", "tables": "front_page.csv"}.items():
+        (tmp_path / kind).mkdir()
+        for path in (ROOT / "outputs/paper" / kind).glob(pattern):
+            shutil.copy(path, tmp_path / kind)
     path = tmp_path / "results/07_semantic_probe.json"
-    result, said = json.loads(path.read_bytes()), "so the claim has no verdict yet"
-    before = article(tmp_path)[0]
-    del result["metrics"]["semantic.lead_over_random_128"]
-    result["metrics"]["wsd.f1_best"]["value"] = 98.7
+    result, before = json.loads(path.read_bytes()), article(tmp_path)[0]
+    result["metrics"]["semantic.f1_128"]["value"] += 0.01
     path.write_text(json.dumps(result))
     after = article(tmp_path)[0]
-    assert after.count(said) == before.count(said) + 1 and "98.7" not in after
+    assert [name for name in re.findall(r'src="figures/(\w+)', before) if name not in after] == ["front_senses"]
+    assert "Run notebook 14 again" in after and "Run notebook 14 again" not in before
 
 
 def test_each_claims_heading_and_figure_are_in_its_notebook():

@@ -109,11 +109,25 @@ def test_maths_folding_gallery_and_search(site, browser):
     assert (len(shown('article img[src*="/figure_"]')), len(shown("article table"))) == (11, 3)
     browser.get(f"{(site / 'search.html').as_uri()}?q=Procrustes")
     browser.implicitly_wait(20)
-    for page in ("glossary.html", "index.html"):
+    for page in ("glossary.html", "scorecard.html"):
         assert browser.find_element("css selector", f"#search-results a[href^='{page}']").text
 
 
-def test_the_article_opens_with_a_tree_and_a_live_map_and_follows_dark_mode(site, browser):
+def test_the_article_is_short_and_its_first_screen_names_every_claim(site, browser):
+    screen = {"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    browser.get((site / "index.html").as_uri())
+    # A notice that results are older than their code goes with the next run.
+    browser.execute_script("document.querySelectorAll('.admonition').forEach(e => e.remove())")
+    assert 1000 < len(browser.find_element("tag name", "article").text.split()) <= 1500
+    summary, card = browser.find_element("css selector", ".summary"), pd.read_csv(site / "scorecard.csv")
+    assert summary.rect["y"] + summary.rect["height"] < 800 and "New here" in summary.text
+    assert all(claim[1:] in summary.text for claim in card.claim[card.part_of.isna()])
+    charts = read(site / "index.html").select("figure.result")
+    assert len(charts) == 8 and all(hrefs(chart)[-1].endswith(".pdf") for chart in charts)
+
+
+def test_the_article_has_a_live_tree_and_map_and_follows_dark_mode(site, browser):
     def lightness():
         colour = browser.execute_script("return getComputedStyle(document.body).backgroundColor")
         return int(re.search(r"\d+", colour)[0])
@@ -123,8 +137,7 @@ def test_the_article_opens_with_a_tree_and_a_live_map_and_follows_dark_mode(site
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
         browser.get((site / "index.html").as_uri())
         assert (lightness() < 100) == is_dark
-    tree, explorer, atlas = browser.find_elements("css selector", "article :is(img, iframe)")[:3]
-    assert tree.get_attribute("src").endswith("figure_02_parse_trees.png") and tree.location["y"] < 600
+    explorer, atlas = browser.find_elements("css selector", "article iframe")
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
     WebDriverWait(browser, 20).until(lambda _: lightness() > 100)  # or the page's late response undoes our switch
     browser.implicitly_wait(20)
@@ -144,17 +157,17 @@ def test_the_article_opens_with_a_tree_and_a_live_map_and_follows_dark_mode(site
 
 
 def test_every_verdict_links_to_its_evidence_and_back(site):
-    rows = read(site / "scorecard.html").select("tr[id^=claim-]")
+    rows = read(site / "scorecard.html").select(".check")
     assert len({row["id"] for row in rows}) == len(pd.read_csv(site / "scorecard.csv")) > 40
     for row in rows:
         (link,) = hrefs(row, "a[href*='#evidence-']")
         page, _, anchor = link.partition("#")
         assert hrefs(read(site / page).find(id=anchor))[0] == f"scorecard.html#{row['id']}"
-    claim = read(site / "index.html").find(id="claim-wsd-f1").find_parent("section")
-    page = "06_sense_disambiguation.html"
-    assert {f"{page}#evidence-wsd-f1", f"{page}#figure-extra-wsd-by-layer"} <= set(hrefs(claim))
-    assert "index.html#claim-wsd-f1" in hrefs(read(site / page).find(id="figure-extra-wsd-by-layer"))
-    assert "glossary.html#term-centroid" in hrefs(claim)
+    page, front = "06_sense_disambiguation.html", read(site / "index.html")
+    assert page in hrefs(front.find(id="claim-wsd-f1").find_parent("section"))
+    assert len(front.select("[id^=claim-]")) == len(read(site / "scorecard.html").select(".check:not(.finer)"))
+    assert f"{page}#figure-extra-wsd-by-layer" in hrefs(read(site / "scorecard.html").find(id="claim-wsd-f1"))
+    assert "scorecard.html#claim-wsd-f1" in hrefs(read(site / page).find(id="figure-extra-wsd-by-layer"))
 
 
 def test_every_page_has_its_offers_and_every_image_a_description_and_a_full_size(site):
@@ -308,8 +321,7 @@ def test_someone_elses_site_is_refused(tmp_path, monkeypatch, capsys):
 
 
 def test_a_users_own_words_stay_text(small_site):
-    for page in ("index", "scorecard"):
-        assert f"Data: {TYPED}." in read(small_site / f"{page}.html").text
+    assert f"Data: {TYPED}." in read(small_site / "scorecard.html").text
     command = shlex.split(read(small_site / "01_same.html").find(id="reuse").pre.text.splitlines()[0])
     assert command[1:] == ["figures", "--profile", "quick", "--only", "01", "--force", "--set", "setting=it's <b>"]
 
