@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping
-from itertools import cycle, pairwise
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,14 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from helpers.plots.scores import layer_axis, plot_curve
-from helpers.plots.theme import COLOURS, GREY, freeze_layout, place_labels
+from helpers.plots.theme import COLOURS, GREY
 
 type Facts = Mapping[str, Mapping[str, Any]]  # by name
 
 _CONTROLS: dict[str, Any] = {"untrained model": ":", "control task": "-."}
+_BASELINE_DASHES: list[Any] = ["--", "-", (0, (10, 3))]
 _MARKERS = "os^Dv<>P"  # so that the curves differ in grey print too
 _RING: dict[str, Any] = {"marker": "o", "markersize": 10, "markerfacecolor": "none", "linestyle": ""}
 _MOST_CURVES = 4  # of unrelated models, that one panel can show apart
@@ -45,14 +47,15 @@ def _levels(controls: pd.DataFrame) -> pd.Series:
     return controls[~controls.control.isin(_CONTROLS)].groupby("control").value.first().sort_values(ascending=False)
 
 
-def _name_levels(ax: Axes, levels: pd.Series) -> None:
-    """Write each baseline's name and score beside its line, where that covers least of the other lines."""
-    to_data = ax.transData.inverted()
-    traces = [to_data.transform(line.get_transform().transform(line.get_xydata())) for line in ax.lines]
-    ink = [np.linspace(start, end, 60) for trace in traces for start, end in pairwise(trace)]
-    anchors = np.column_stack([np.full(len(levels), np.quantile(ax.get_xlim(), 0.7)), levels])
-    names = [f"{name} ({value:.0f})" for name, value in levels.items()]
-    place_labels(ax, anchors, names, avoid=np.concatenate(ink), styles=[{"size": "small", "color": GREY}] * len(names))
+def _draw_baselines(ax: Axes, levels: pd.Series) -> None:
+    """Their names go under the panel, since the curves may leave no room for them inside it."""
+    lines = [
+        ax.axhline(value, color=GREY, linestyle=dashes, linewidth=1, zorder=1, label=f"baseline: {name} ({value:.0f}%)")
+        for (name, value), dashes in zip(levels.items(), cycle(_BASELINE_DASHES))
+    ]
+    if lines:
+        for text in ax.legend(handles=lines, loc="upper center", bbox_to_anchor=(0.5, -0.22)).get_texts():
+            text.set_parse_math(False)
 
 
 def _draw_gain(ax: Axes, scores: pd.DataFrame, chosen: pd.DataFrame, baseline: float, colour: Any) -> None:
@@ -64,7 +67,8 @@ def _draw_gain(ax: Axes, scores: pd.DataFrame, chosen: pd.DataFrame, baseline: f
     ax.vlines(chosen.x, chosen.low, chosen.high, color="0.15", linewidth=1, zorder=3)
     ax.plot(chosen.x, chosen.value, "o", color="0.15", markersize=4)
     for x, value, high in chosen[["x", "value", "high"]].to_numpy():
-        ax.annotate(f"{value:.1f}", (x, high), (0, 2), textcoords="offset points", ha="center", size=9.5)
+        above_lines = x, np.nanmax([high, baseline, *scores.value])
+        ax.annotate(f"{value:.1f}", above_lines, (0, 3), textcoords="offset points", ha="center", size=9.5)
 
 
 def _plot_rows(scores: pd.DataFrame, controls: pd.DataFrame, best: pd.DataFrame, models: Facts, tasks: Facts) -> Figure:
@@ -116,7 +120,8 @@ def plot_comparison(
     )
     if in_rows:
         return _plot_rows(scores, controls, best, models, tasks)
-    handles = [Line2D([], [], markersize=4, label=name, **style) for name, style in styles.items()]
+    handles: list[Line2D | Patch] = [Line2D([], [], markersize=4, label=name, **styles[name]) for name in models]
+    handles.append(Patch(color=GREY, alpha=0.2, linewidth=0, label="95% interval"))
     handles += [
         Line2D([], [], color=GREY, linestyle=s, label=c) for c, s in _CONTROLS.items() if c in set(controls.control)
     ]
@@ -126,7 +131,7 @@ def plot_comparison(
     columns = len(tasks) if len(tasks) < 4 else 2 if len(tasks) == 4 else 3
     rows, width = -(-len(tasks) // columns), max(3.9 * columns, 5.5)
     across = max(min(int(width / (0.6 + 0.075 * max(len(str(h.get_label())) for h in handles))), len(handles)), 1)
-    size = width, 3.3 * rows + 0.25 * -(-len(handles) // across) + 0.1
+    size = width, 3.8 * rows + 0.25 * -(-len(handles) // across) + 0.1
     figure, panels = plt.subplots(
         rows, columns, figsize=size, squeeze=False, layout=ConstrainedLayoutEngine(wspace=0.06)
     )
@@ -141,14 +146,13 @@ def plot_comparison(
                 ax.plot(
                     *chosen.loc[chosen.chosen != "the last", ["x", "value"]].to_numpy().T, color=style["color"], **_RING
                 )
-        for level in _levels(controls[controls.task == task]):
-            ax.axhline(level, color=GREY, linestyle="--", linewidth=1, zorder=1)
+        _draw_baselines(ax, _levels(controls[controls.task == task]))
         ax.margins(y=0.1)
         corpus = textwrap.fill(facts["corpus"], 28)
         ax.set_title(f"{task}\n{corpus}", parse_math=False)
-        ax.set_ylabel(f"{facts['measure']} (%), with 95% intervals")
+        ax.set_ylabel(f"{facts['measure']} (%)")
         if relative:
-            ax.set_xlabel("relative depth (0 is the input embeddings)")
+            ax.set_xlabel("depth (0 = input, 1 = last layer)")
         else:
             layer_axis(ax)
     for ax in panels.flat[len(tasks) :]:
@@ -156,8 +160,4 @@ def plot_comparison(
     legend = figure.legend(handles, [str(h.get_label()) for h in handles], loc="outside lower center", ncols=across)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    freeze_layout(figure)
-    for ax, task in zip(panels.flat, tasks, strict=False):
-        if len(levels := _levels(controls[controls.task == task])):
-            _name_levels(ax, levels)
     return figure

@@ -8,10 +8,10 @@ from helpers.plots.models import plot_comparison
 TASKS = {task: {"measure": "F1", "corpus": "news"} for task in ("syntax", "senses")}
 
 
-def draw(names, *, values=(40, 80, 70), steps=False, without=()):
+def draw(names, *, steps=False, without=()):
     """Models with the same three scores on each task, beside baselines of 30 and 50."""
     rows = [
-        (*case, layer, values[layer]) for case in product(names, TASKS) if case not in without for layer in range(3)
+        (*case, *score) for case in product(names, TASKS) if case not in without for score in enumerate([40, 80, 70])
     ]
     scores = pd.DataFrame(rows, columns=["model", "task", "layer", "value"]).eval("low = value - 1\nhigh = value + 1")
     controls = pd.concat([scores.assign(control="weak", value=30), scores.assign(control="strong", value=50)])
@@ -36,10 +36,12 @@ def test_a_few_models_or_many_checkpoints_share_a_panel(names, steps):
     assert len(draw(names, steps=steps).axes) == len(TASKS)
 
 
-def test_a_baselines_name_keeps_clear_of_the_curves():
-    figure = draw("a", values=(80, 52, 52))  # along the top of the higher baseline, at the right
+def test_the_baselines_differ_in_style_and_are_named_below_the_panel():
+    figure = draw("a")
     figure.draw_without_rendering()
     ax = figure.axes[0]
-    curve = ax.lines[0].get_path().transformed(ax.transData)
-    assert [text.get_text() for text in ax.texts] == ["strong (50)", "weak (30)"]
-    assert not any(curve.intersects_bbox(text.get_window_extent(), filled=False) for text in ax.texts)
+    legend = ax.get_legend()
+    assert [text.get_text() for text in legend.texts] == ["baseline: strong (50%)", "baseline: weak (30%)"]
+    assert len({line.get_linestyle() for line in legend.get_lines()}) == 2
+    box = legend.get_window_extent()
+    assert figure.legends[0].get_window_extent().y1 <= box.y0 and box.y1 <= ax.xaxis.label.get_window_extent().y0
