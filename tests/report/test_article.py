@@ -49,7 +49,8 @@ def test_a_finding_and_its_summary_follow_the_results(tmp_path, cost, heading, n
     page, _ = article(
         tmp_path, {"interventions.agreement_syntax_lead": cost, "interventions.agreement": (61.72, 60, 63)}
     )
-    assert f"## model {heading} on its" in page and f'href="#finding-erasing">model {heading} on its' in page
+    assert f"## model {heading} on its" in page
+    assert (f'href="#finding-erasing">model {heading} on its' in page) == (not cost[1] < 0 < cost[2])  # listed as new
     assert "it gets 61.7% of" in page and f"costs {number} than" in page
     assert re.findall(r"\(finding-(\w+)\)=", page) == ["erasing"]  # the others' metrics are missing
 
