@@ -10,44 +10,50 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 from matplotlib.offsetbox import AnnotationBbox, HPacker, TextArea, VPacker
 
-from helpers.plots.theme import COLOURS, GREY, freeze_layout, place_labels
+from helpers.plots.theme import GREY, freeze_layout, place_labels
 from helpers.sentences import runs_on
 
-_PALETTE = [
-    *COLOURS[:3],
-    "#d5430b",
-    COLOURS[4],
-    "#8c613c",
-    "#3fb0e0",
-    "#5b43b5",
-    "#a3265f",
-    "#8f9a1f",
-]  # as on the page
+# The first ten are the interactive page's. All are dark enough to write a cluster's name in.
+_PALETTE = (
+    *("#0173b2", "#de8f05", "#029e73", "#d5430b", "#cc78bc", "#8c613c", "#3fb0e0", "#5b43b5", "#a3265f", "#8f9a1f"),
+    *("#111111", "#17591b", "#ff1f8f", "#b01fff"),
+)
+_SHAPES = "o^sDvP"  # once the colours run out, they come again in the next shape
 _QUOTES = 12  # the most that the margins hold
 
 
-def _colour(cluster: int) -> Any:
+def _colour(cluster: int) -> str:
     return "0.8" if cluster < 0 else _PALETTE[cluster % len(_PALETTE)]
 
 
-def _plot_points(points: np.ndarray, clusters: np.ndarray, *, ax: Axes, size: float = 14) -> Axes:
+def _shape(cluster: int) -> str:
+    return _SHAPES[max(cluster, 0) // len(_PALETTE) % len(_SHAPES)]
+
+
+def _plot_points(
+    points: np.ndarray, clusters: np.ndarray, names: Mapping[int, str], ax: Axes, *, size: float = 14
+) -> Axes:
     """Points [use, 2] coloured by cluster, and grey where that is -1. The axes of such a map have no units."""
-    ax.scatter(
-        points[:, 0], points[:, 1], s=size, c=[_colour(cluster) for cluster in clusters], alpha=0.8, linewidths=0
-    )
+    dots = ax.scatter(*points.T, s=size, c=list(map(_colour, clusters)), alpha=0.8, linewidths=0)
+    shapes = {cluster: MarkerStyle(_shape(cluster)) for cluster in set(clusters)}
+    outlines = {cluster: shape.get_path().transformed(shape.get_transform()) for cluster, shape in shapes.items()}
+    dots.set_paths([outlines[cluster] for cluster in clusters])
+    if names:  # where `plotted` looks for each dot's cluster
+        dots.texts = [names.get(cluster, "") for cluster in clusters]  # type: ignore[attr-defined]
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")
     ax.spines[:].set(visible=True, color="0.85")
     return ax
 
 
-def _named_points(points: np.ndarray, clusters: np.ndarray, names: Mapping[int, str], ax: Axes) -> Axes:
-    """`_plot_points`, with each dot's cluster left where `plotted` looks for it."""
-    dots = _plot_points(points, clusters, ax=ax).collections[-1]
-    dots.texts = [names.get(cluster, "") for cluster in clusters]  # type: ignore[attr-defined]
-    return ax
+def _legend(figure: Figure, names: Mapping[int, str]) -> None:
+    keys = [Line2D([], [], color=_colour(cluster), marker=_shape(cluster), linestyle="") for cluster in names]
+    for text in figure.legend(keys, names.values(), loc="outside lower center", ncols=min(len(names), 4)).texts:
+        text.set_parse_math(False)
 
 
 def _typical(points: np.ndarray, rows: np.ndarray, lengths: np.ndarray, count: int) -> list[int]:
@@ -62,7 +68,7 @@ def _typical(points: np.ndarray, rows: np.ndarray, lengths: np.ndarray, count: i
     return chosen
 
 
-def _quotation(use: pd.Series, heading: str, colour: Any) -> VPacker:
+def _quotation(use: pd.Series, heading: str, colour: str) -> VPacker:
     """A sentence with its keyword in bold, under a heading and over its source."""
 
     def piece(text: str, **style: Any) -> TextArea:
@@ -70,6 +76,7 @@ def _quotation(use: pd.Series, heading: str, colour: Any) -> VPacker:
 
     marked = f"{use.sentence[: use.start]}\0{use.sentence[use.start : use.stop]}\0{use.sentence[use.stop :]}"
     excerpt = " ".join(_excerpt(marked, use.start, use.stop + 2, reach=55).split())
+    excerpt = excerpt.replace(" …", "\N{NO-BREAK SPACE}…")  # or the dots could get a line to themselves
     lines: list[Artist] = [piece(heading, color=colour, weight="bold")] if heading else []
     bold = True
     for line in textwrap.wrap(excerpt, 20 if runs_on([excerpt[-2], excerpt[-1]]) else 39):
@@ -80,7 +87,7 @@ def _quotation(use: pd.Series, heading: str, colour: Any) -> VPacker:
         lines.append(HPacker(children=pieces, align="baseline", pad=0, sep=0))
         bold = not bold
     if isinstance(source := use.get("source"), str) and "url" in use:
-        lines.append(piece(f"— {textwrap.shorten(source, 48, placeholder=' …')}", size=7.5, color=GREY))
+        lines.append(piece(f"from “{textwrap.shorten(source, 42, placeholder=' …')}”", size=7.5, color=GREY))
     return VPacker(children=lines, align="left", pad=0, sep=1.5)
 
 
@@ -137,7 +144,7 @@ def plot_atlas(
     if uses is not None:
         figure = plt.figure(figsize=(12.5, 7.5))
         figure.set_layout_engine("none")  # given as `layout=`, it would give way to the theme's on saving
-        ax = _named_points(points, clusters, names, figure.add_axes((0.27, 0.02, 0.46, 0.91)))
+        ax = _plot_points(points, clusters, names, figure.add_axes((0.27, 0.02, 0.46, 0.91)))
         ax.set_axis_off()
         ax.apply_aspect()
         ax.set_autoscale_on(False)
@@ -145,7 +152,7 @@ def plot_atlas(
         _quote(ax, points, clusters, names, uses)
         return figure
     figure, ax = plt.subplots(figsize=(10, 7.5))
-    _named_points(points, clusters, names, ax).margins(0.09)
+    _plot_points(points, clusters, names, ax).margins(0.09)
     ax.set_title(title, parse_math=False)
     freeze_layout(figure)
     if names:
@@ -172,12 +179,10 @@ def plot_uses(points: np.ndarray, uses: pd.DataFrame, *, title: str, quoted: int
     """
     figure, ax = plt.subplots(figsize=(10, 6))
     numbers, labels = pd.factorize(uses.get("label", pd.Series("", uses.index)).fillna(""))
-    _plot_points(points, numbers, ax=ax, size=55).margins(0.2, 0.1)
+    _plot_points(points, numbers, {}, ax, size=55).margins(0.2, 0.1)
     ax.set_title(title, parse_math=False)
     if len(labels) > 1:
-        keys = [ax.scatter([], [], s=55, color=_colour(number)) for number in range(len(labels))]
-        for text in figure.legend(keys, labels, loc="outside lower center", ncols=min(len(labels), 4)).texts:
-            text.set_parse_math(False)
+        _legend(figure, dict(enumerate(labels)))
     excerpts = [_excerpt(use.sentence, use.start, use.stop) for use in uses.itertuples()]
     quoted = min(quoted, len(uses), max(600 // max(map(len, excerpts)), 1))  # long ones would cover the dots
     rows = np.linspace(0, len(uses) - 1, quoted).round().astype(int)
@@ -196,7 +201,9 @@ def _excerpt(sentence: str, start: int, stop: int, reach: int = 45) -> str:
     return before + sentence[start:stop] + after
 
 
-def plot_atlas_layers(points: np.ndarray, clusters: np.ndarray, layers: list[int], *, title: str) -> Figure:
+def plot_atlas_layers(
+    points: np.ndarray, clusters: np.ndarray, layers: list[int], *, title: str, names: Mapping[int, str] | None = None
+) -> Figure:
     """The maps of up to six layers, from the first to the last.
 
     Parameters
@@ -207,15 +214,19 @@ def plot_atlas_layers(points: np.ndarray, clusters: np.ndarray, layers: list[int
     layers : list of int
         The layer of each map in `points`.
     title : str
+    names : mapping of int to str, optional
+        Each cluster's name, for a legend.
     """
     shown = list(range(0, len(layers), max(len(layers) // 6, 1)))
     shown = shown if len(shown) <= 6 else [*shown[:5], len(layers) - 1]
     rows = -(-len(shown) // 3)
     figure, panels = plt.subplots(rows, 3, figsize=(11, 3.5 * rows))
     for ax, index in zip(panels.flat, shown, strict=False):
-        _plot_points(points[index], clusters, ax=ax, size=7)
+        _plot_points(points[index], clusters, {}, ax, size=7)
         ax.set_title(f"layer {layers[index]}" if layers[index] else "layer 0 (the input embeddings)")
     for ax in panels.flat[len(shown) :]:
         ax.set_axis_off()
+    if names:
+        _legend(figure, names)
     figure.suptitle(title, parse_math=False)
     return figure

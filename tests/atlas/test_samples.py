@@ -43,6 +43,15 @@ def test_six_of_many_layers_are_shown_with_the_first_and_the_last(rng):
     assert [ax.get_title().split()[1] for ax in figure.axes] == ["0", "2", "4", "6", "8", "12"]
 
 
+def test_no_two_clusters_look_alike(rng):
+    clusters = np.arange(-1, 52)  # as many as 1,000 uses can have
+    dots = plot_atlas(rng.normal(size=(53, 2)), clusters, {}, title="").axes[0].collections[0]
+    colours, shapes = dots.get_facecolors()[:, :3], [path.vertices.tobytes() for path in dots.get_paths()]
+    assert len(set(zip(map(tuple, colours), shapes, strict=True))) == 53
+    # The quotations of up to 12 clusters have only their colours to tell them apart.
+    assert min(np.linalg.norm(a - b) for a, b in combinations(colours[:13], 2)) > 0.25
+
+
 def test_homonyms_come_in_two_halves_and_each_meaning_has_its_own_uses():
     chosen, held_out = homonym_uses(held_out=False), homonym_uses()
     assert get_profile("paper").atlas_words >= held_out.word.nunique()  # the full-size score leaves none out
