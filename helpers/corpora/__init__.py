@@ -1,4 +1,4 @@
-"""Files to sentences."""
+"""Readers and loaders of corpora: treebanks, sense-tagged text, tables of uses and running text."""
 
 from helpers.corpora.agreement import load_agreement
 from helpers.corpora.catalogue import (

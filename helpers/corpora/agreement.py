@@ -16,7 +16,7 @@ from helpers.corpora.splits import spread
 from helpers.profiles import Profile
 
 PAIR_COLUMNS = ["before", "good", "bad", "after"]
-MOST_WORDS = 24  # in a clause of the treebank, since each is read hundreds of times
+MOST_WORDS = 24  # in a clause of the treebank, since the model reads each clause hundreds of times
 
 _BLIMP = {"relational noun": "relational_noun", "relative clause": "relative_clause"}
 _IRREGULAR = {"is": "are", "was": "were", "has": "have", "does": "do"}
@@ -24,7 +24,7 @@ _PLURAL = {"NN": False, "NNP": False, "NNS": True, "NNPS": True}
 
 
 def _blimp_pairs(path: Path) -> Iterator[tuple[str, ...]]:
-    """Those whose sentences differ in one run of letters: "hasn" and "haven" are what "hasn't" and "haven't" leave."""
+    """BLiMP's pairs whose sentences differ in one run of letters, such as "hasn" and "haven" before "'t"."""
     for line in read_lines(path, "utf-8"):
         record = json.loads(line)
         good, bad = (re.split(r"(\w+)", record[f"sentence_{which}"]) for which in ("good", "bad"))
@@ -35,7 +35,7 @@ def _blimp_pairs(path: Path) -> Iterator[tuple[str, ...]]:
 
 
 class _Node(NamedTuple):
-    """A phrase, or a tag with its `word`."""
+    """A node of a bracketed tree: a phrase, or a tag with its `word`."""
 
     label: str
     children: list["_Node"]
@@ -66,7 +66,7 @@ def _parse(text: str) -> _Node:
 
 
 def _other_forms(trees: list[_Node]) -> dict[str, str]:
-    """From a verb's singular form to its plural, and back, where the treebank uses both as verbs."""
+    """Map each verb's singular form to its plural, where the treebank uses both as verbs."""
     leaves = [leaf for tree in trees for leaf in tree.leaves()]
     plurals, forms = {leaf.word for leaf in leaves if leaf.label in ("VB", "VBP")}, dict(_IRREGULAR)
     for singular in sorted(
@@ -79,7 +79,7 @@ def _other_forms(trees: list[_Node]) -> dict[str, str]:
 
 
 def _head_noun(phrase: _Node) -> _Node | None:
-    """The noun that a noun phrase is about, unless it joins several with "and"."""
+    """The head noun of a noun phrase, or None if the phrase joins several nouns with "and"."""
     if phrase.word or any(child.label in ("CC", "CONJP") for child in phrase.children):
         return None
     nouns = [child for child in phrase.children if child.label in _PLURAL]
@@ -87,7 +87,7 @@ def _head_noun(phrase: _Node) -> _Node | None:
 
 
 def _clause_pair(clause: _Node, plural_of: dict[str, str]) -> tuple[str, ...] | None:
-    """The clause from its subject on, if the last noun before its verb differs from the subject in number."""
+    """Make a pair from a clause, if the last noun before its verb differs from the subject in number."""
     labels = [re.sub(r"[-=]\d+", "", child.label) for child in clause.children]
     if "NP-SBJ" not in labels or "VP" not in labels[(first := labels.index("NP-SBJ")) :]:
         return None
@@ -125,7 +125,7 @@ def load_agreement(profile: Profile) -> pd.DataFrame:
     Parameters
     ----------
     profile
-        It says how many, and whether they come from BLiMP or from the Penn Treebank sample.
+        It sets the number of pairs, and whether they come from BLiMP or from the Penn Treebank sample.
 
     Returns
     -------

@@ -48,7 +48,7 @@ def _udt(language: str) -> Parts:
 _UDT = {"de": "German", "es": "Spanish", "fr": "French", "id": "Indonesian", "it": "Italian", "ja": "Japanese"}
 _UDT |= {"ko": "Korean", "pt-br": "Portuguese", "sv": "Swedish"}
 
-# Each treebank's title, and what reads its parts. To add one, add a line here and its files to registry.txt.
+# Each treebank's title, and the function that reads its parts. To add one, add a line here and to registry.txt.
 TREEBANKS: dict[str, tuple[str, Callable[[], Parts]]] = {
     "ptb": ("Penn Treebank sample", _penn),
     "ewt": ("UD English-EWT", lambda: split_treebank(downloaded("ewt"), Notes())),
@@ -92,7 +92,7 @@ def load_treebank(
         "ptb" for the Penn Treebank sample, "ewt" for the English Web Treebank, "udt:de" and the like for a language
         of the Universal Dependency Treebank 2.0, or the path of a file or folder of your own.
     profile
-        From `get_profile`. Its `treebank_sentences` are spread over the parts.
+        From `get_profile`. Its `treebank_sentences` is the total, which the three parts share in proportion.
     encoding, skip_malformed
         As for `read_treebank`.
     """
@@ -101,7 +101,7 @@ def load_treebank(
         if isinstance(name, str) and name in TREEBANKS:
             title, parts = TREEBANKS[name][0], TREEBANKS[name][1]()
         elif not user_path(name).exists():
-            raise FileNotFoundError(f"There is no file or folder {name}, and it is none of {', '.join(TREEBANKS)}.")
+            raise FileNotFoundError(f"There is no file or folder {name}. Give a path or one of {', '.join(TREEBANKS)}.")
         else:
             title = Path(name).name
             parts = split_treebank(Path(name), notes, encoding=encoding, skip_malformed=skip_malformed)
@@ -115,7 +115,7 @@ _TEST_SHARE = 0.2  # of a profile's sentences
 
 
 def _test_sentences(name: str | Path, profile: Profile, **reading: Any) -> tuple[str, list[ParsedSentence]]:
-    """All of a file or folder, or only its test part if it has one."""
+    """The name and sentences of a corpus to test on: its test part if it has one, and otherwise all of it."""
     if name in TREEBANKS:
         treebank = load_treebank(name, profile)
         return treebank.name, treebank.test
@@ -140,12 +140,12 @@ def load_transfer(
     profile, encoding
         As for `load_treebank`.
     skip_malformed
-        Also leave out the test sentences that are trained on, which are otherwise an error.
+        Also leave out the test sentences that occur in the training data, which are otherwise an error.
     """
     reading: dict[str, Any] = {"encoding": encoding, "skip_malformed": skip_malformed}
     source = load_treebank(train, profile, **reading)
     name, sentences = _test_sentences(test, profile, **reading)
-    # A single file was cut into parts only for want of a test, so its own test part is free to learn from.
+    # A single file has no test part of its own, so the part that we held out can be trained on too.
     spare = source.test if train not in TREEBANKS and user_path(train).is_file() else []
     joined = Treebank(f"{source.name}, tested on {name}", source.train + spare, source.dev, sentences)
     return without_shared(joined, skip=skip_malformed)
@@ -157,10 +157,10 @@ def load_senses(profile: Profile) -> tuple[SenseCorpus, SenseCorpus]:
     Parameters
     ----------
     profile
-        It says how many of SemCor's documents to read, and whether to test on some of those or on Raganato's suite.
+        It sets how many of SemCor's documents to read, and whether to test on some of those or on Raganato's suite.
     """
     check_profile(profile)
-    root, unsaid = installed("semcor"), Notes()  # the docs say what these corpora lose
+    root, unsaid = installed("semcor"), Notes()  # no warning: what these corpora lose is documented
     files = sorted(root.glob("*/tagfiles/*.xml"))
     if profile.sense_documents:
         files = spread([file for file in files if file.parts[-3] != "brownv"], profile.sense_documents)
@@ -182,7 +182,7 @@ def load_index(corpus: str | Path, **options: Any) -> SentenceIndex:
     corpus
         "nltk" for NLTK's news and books, "wikipedia", or the path of text of your own.
     **options
-        Those of `SentenceIndex`.
+        The options of `SentenceIndex`.
     """
     if not isinstance(corpus, str) or corpus not in TEXTS:
         return SentenceIndex(corpus, **options)
@@ -191,7 +191,7 @@ def load_index(corpus: str | Path, **options: Any) -> SentenceIndex:
 
 
 def load_documents(corpus: str | Path) -> Iterator[list[str]]:
-    """Stream a corpus's documents, each as a list of sentences. A long one comes in parts of 200.
+    """Stream a corpus's documents, each as a list of sentences. A long document comes in parts of 200 sentences.
 
     Parameters
     ----------
@@ -200,7 +200,7 @@ def load_documents(corpus: str | Path) -> Iterator[list[str]]:
     """
     known = isinstance(corpus, str) and TEXTS.get(corpus)
     roots, reading = (known.roots(), known.reading) if known else ([Path(corpus)], Reading())
-    with nullcontext(Notes()) if known else Notes() as notes:  # only a corpus of one's own is warned of
+    with nullcontext(Notes()) if known else Notes() as notes:  # only the user's own corpus gives warnings
         for file in (file for root in roots for file in text_files(root, notes)):
             for _, sentences in read_documents(file, reading, notes):
                 yield from map(list, batched(sentences, 200))
@@ -211,7 +211,7 @@ _COLUMNS = ["first", "second", "label"]
 
 @dataclass(frozen=True, eq=False)
 class PairTask:
-    """Tables of `first`, `second` and `label`, which indexes `classes`."""
+    """Labelled pairs of sentences, in tables with the columns `first`, `second` and `label` (an index of `classes`)."""
 
     name: str
     classes: tuple[str, str]
@@ -220,7 +220,7 @@ class PairTask:
 
 
 def read_mrpc(folder: Path) -> PairTask:
-    """MRPC's training file, less GLUE's dev pairs. Its quotes are bare, so only tabs count."""
+    """Read MRPC's training file, and set GLUE's dev pairs apart. Its quotes are ordinary text, so split at tabs."""
     dev_ids = {tuple(line.split()) for line in read_lines(folder / "dev_ids.tsv")}
     rows = [line.split("\t") for line in read_lines(folder / "msr_paraphrase_train.txt") if line][1:]
     table = pd.DataFrame([(first, second, int(label)) for label, _, _, first, second in rows], columns=_COLUMNS)
@@ -242,7 +242,7 @@ def load_pairs(name: str) -> PairTask:
     Parameters
     ----------
     name
-        "mrpc" for paraphrases, or "rte" for entailment, where the third challenge's test set stands as dev.
+        "mrpc" for paraphrases, or "rte" for entailment, whose dev set is the third challenge's test set.
     """
     if name == "mrpc":
         return read_mrpc(downloaded("mrpc"))
@@ -277,7 +277,7 @@ class UsageGraph(NamedTuple):
 
 
 def load_usage_graph(name: str) -> UsageGraph:
-    """Load a word usage graph, fetched when first needed. The answers "cannot decide" are left out.
+    """Load a word usage graph, and download it if need be. The ratings "cannot decide" are left out.
 
     Parameters
     ----------
@@ -297,8 +297,9 @@ def load_usage_graph(name: str) -> UsageGraph:
 
 @dataclass(frozen=True, eq=False)
 class AuthorsOutputs:
-    """`points` [word, dim] holds every word of the sentences in turn, at the distances that the authors' probe gave.
+    """The outputs that the paper's authors published for a few sentences.
 
+    `points` [word, dim] holds every word of the sentences in order, at the distances that their probe gave.
     `drawn` has the sentences with the trees of the paper's pictures, whose edges have no labels. `stanford` has the
     same sentences with their Stanford trees, the kind on which that probe was trained.
     """
@@ -315,19 +316,19 @@ def _as_drawn(record: dict[str, Any], sentence: ParsedSentence) -> ParsedSentenc
     if [unescape(token) for token in record["sentence_tokens"]] != list(sentence.words):
         raise ValueError(
             f"Sentence {record['sentenceIndex']} of the Penn Treebank sample is not the authors' "
-            f"{record['text'][:40]!r}. Is the copy of NLTK's corpora/treebank whole?"
+            f"{record['text'][:40]!r}. Delete NLTK's corpora/treebank, so that it is downloaded again."
         )
     heads = [0 if head == word else head + 1 for word, head in sorted(record["edges"])]  # the root hangs from itself
     return replace(sentence, heads=heads, relations=["dep" if head else "root" for head in heads])
 
 
 def load_authors_outputs() -> AuthorsOutputs:
-    """The authors' own probe outputs for 11 sentences of the Penn Treebank sample, fetched when first needed."""
+    """Load the authors' own probe outputs for 11 sentences of the Penn Treebank sample. They are downloaded once."""
     listed = json.loads((downloaded("authors") / "data-selected.json").read_bytes())
     records = {record["sentenceIndex"]: record for record in listed}  # some sentences are there twice
     trees = penn_sample()
     if max(records) >= len(trees):
-        raise ValueError(f"NLTK's corpora/treebank has only {len(trees):,} sentences. Is the copy whole?")
+        raise ValueError(f"NLTK's corpora/treebank has only {len(trees):,} sentences. Delete it, and try again.")
     (stanford,) = converted([[trees[index] for index in records]], Notes())
     drawn = [_as_drawn(record, sentence) for record, sentence in zip(records.values(), stanford, strict=True)]
     # They published squared distances, which fix the points up to a rotation.
@@ -338,7 +339,7 @@ def load_authors_outputs() -> AuthorsOutputs:
 
 
 def parse_brackets(line: str) -> ParsedSentence:
-    """The tree of a line such as "(The *dog) *barked .": in each bracket, the starred word heads the rest."""
+    """Parse a line such as "(The *dog) *barked .". In each bracket, the starred word is the head of the others."""
     words: list[str] = []
     heads: list[int] = []
     # For each open bracket: the numbers of its starred words, and of the words that hang from them.
@@ -366,7 +367,7 @@ def parse_brackets(line: str) -> ParsedSentence:
 def starter_treebank() -> Treebank:
     """About 120 short, model-labelled English sentences, with heads but no relations or tags.
 
-    A language model wrote them, for illustration. Every sixth is for testing, and every twelfth is dev.
+    A language model wrote them, for illustration. Every sixth is in the test part, and every twelfth in the dev part.
     """
     lines = Path(__file__).with_name("starter_trees.txt").read_text("utf-8").splitlines()
     sentences = [parse_brackets(line) for line in lines if not line.startswith("#")]
@@ -380,7 +381,7 @@ def starter_uses(word: str) -> pd.DataFrame:
     Parameters
     ----------
     word
-        For any but those two, the table is empty.
+        For any other word, the table is empty.
 
     Examples
     --------

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from helpers.cache import atomic
-from helpers.corpora.files import MAX_WORDS, Notes, read_lines
+from helpers.corpora.files import FIX_OR_SKIP, MAX_WORDS, Notes, read_lines
 from helpers.corpora.penn import unescape
 from helpers.paths import cache_dir
 from helpers.sentences import UNIVERSAL_TAGS, ParsedSentence, Source, Span, Written, as_written, fold
@@ -17,12 +17,12 @@ from helpers.sentences import UNIVERSAL_TAGS, ParsedSentence, Source, Span, Writ
 _CONLL_U = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _CONLL_2009 = ("id", "form", "lemma", "plemma", "xpos", "ppos", "feats", "pfeat", "head", "phead", "deprel")
 _MARK_TAGS = ("PUNCT", "SYM", "NFP")
-_OWN_TAGS = "# tags = xpos"  # in what we write, where the universal tags only fill their column
+_OWN_TAGS = "# tags = xpos"  # marks our own files whose real tags are in XPOS, with placeholders in UPOS
 _FEATURE = re.compile(r"[A-Z][A-Za-z0-9]*(\[[a-z0-9]+\])?=[A-Z0-9][A-Za-z0-9]*(,[A-Z0-9][A-Za-z0-9]*)*")
 
 
 class Token(NamedTuple):
-    """What was written, and the words that the treebank makes of it: "can't", with "ca" and "n't"."""
+    """A written token, such as "can't", and the treebank's words for it, such as "ca" and "n't"."""
 
     form: str
     words: list[str]
@@ -53,17 +53,17 @@ class Row(NamedTuple):
 
 @dataclass
 class Block:
-    """One sentence's lines, unchecked."""
+    """The lines of one sentence, not yet checked."""
 
     document: str = ""
     text: str = ""  # from its `# text` comment
     comments: list[str] = field(default_factory=list)
     words: list[Row] = field(default_factory=list)
-    tokens: list[Row] = field(default_factory=list)  # those of several words, such as "2-3 can't"
+    tokens: list[Row] = field(default_factory=list)  # multiword tokens, such as "2-3 can't"
 
 
 def _layout(columns: list[str]) -> tuple[str, ...]:
-    """The columns' names, by a file's first row. CoNLL-2009 has a predicted column beside each true one."""
+    """Tell the columns' names from a file's first row. CoNLL-2009 has a predicted column beside each true one."""
     wide = len(columns) >= 12 and columns[8].isdigit() and re.fullmatch(r"\d+|_", columns[9])
     return _CONLL_2009 if wide and not columns[6].isdigit() else _CONLL_U
 
@@ -77,7 +77,7 @@ def _row(line: int, columns: list[str], layout: tuple[str, ...]) -> Row:
 
 
 def read_blocks(path: Path, name: str, encoding: str | None, notes: Notes) -> Iterator[Block]:
-    """A file's sentences. Their document is `name` until the file starts another."""
+    """Stream a file's sentences. They belong to the document `name` until a `# newdoc` comment starts another."""
     block, layout = Block(name), tuple[str, ...]()
     for number, line in enumerate(chain(read_lines(path, encoding, notes), [""]), 1):
         if not line.strip():
@@ -101,7 +101,8 @@ def read_blocks(path: Path, name: str, encoding: str | None, notes: Notes) -> It
             elif not re.fullmatch(r"\d+\.\d+", row.id):  # an empty node is no part of the text or of the basic tree
                 block.words.append(row)
             if len(block.words) > MAX_WORDS:
-                raise ValueError(f"{path}, line {number}: a sentence has more than {MAX_WORDS:,} words.")
+                fault = f"a sentence has more than {MAX_WORDS:,} words"
+                raise ValueError(f"{path}, line {number}: {fault}. Put an empty line after each sentence.")
 
 
 def _is_blanked(block: Block) -> bool:
@@ -126,7 +127,7 @@ def _first_in_cycle(heads: list[int]) -> int | None:
 def _heads(rows: list[Row]) -> list[int]:
     for position, row in enumerate(rows, 1):
         if row.head == "_":
-            raise ValueError(f"line {row.line}: the word has no head and relation, in columns 7 and 8 of 10")
+            raise ValueError(f"line {row.line}: the word has no head and relation, which belong in columns 7 and 8")
         if row.id != str(position):
             raise ValueError(f"line {row.line}: word {position} is numbered {row.id[:20]!r}")
         if not re.fullmatch(r"[0-9]{1,9}", row.head):
@@ -162,8 +163,8 @@ def _words(path: Path, block: Block, notes: Notes) -> Written:
     if block.text and block.text != " ".join(token.form for token in tokens):
         if words := _as_in_text(tokens, block.text):
             return words
-        notes.add("Ignored a `# text` that does not spell its sentence's words", f"{path}, line {line}")
-    if all(token.spaced and len(token.words) == 1 for token in tokens):  # a tokenised corpus stays plain words
+        notes.add("A `# text` comment that does not match its sentence's words was ignored", f"{path}, line {line}")
+    if all(token.spaced and len(token.words) == 1 for token in tokens):  # a tokenised corpus has no text to keep
         return Written(_forms(tokens))
     text = "".join(unescape(token.form) + " " * token.spaced for token in tokens)
     return _as_in_text(tokens, text.removesuffix(" ")) or Written(_forms(tokens))
@@ -180,7 +181,7 @@ def _source(path: Path, block: Block) -> Source:
 
 
 def _without_blanks(block: Block, heads: list[int]) -> Block:
-    """The sentence without the tokens that are only white space, as spaCy makes them. Their dependents move up."""
+    """Drop the tokens that are only white space, as spaCy makes them. Their dependents attach to their heads."""
     kept = [word for word, row in enumerate(block.words, 1) if row.form]
     numbers, words = {word: number for number, word in enumerate([0, *kept])}, []
     for word in kept:
@@ -195,7 +196,7 @@ def _without_blanks(block: Block, heads: list[int]) -> Block:
 
 
 def _with_one_root(sentence: ParsedSentence) -> ParsedSentence:
-    """Some parsers make a root of the full stop too. It then hangs from the sentence's real root."""
+    """Attach punctuation to the sentence's real root, where a parser has made it a second root."""
     roots = [word for word, head in enumerate(sentence.heads) if not head]
     if len(roots) == 1 or len(real := [word for word in roots if not sentence.punctuation[word]]) != 1:
         return sentence
@@ -208,7 +209,7 @@ def _with_one_root(sentence: ParsedSentence) -> ParsedSentence:
 def _parse(path: Path, block: Block, notes: Notes) -> ParsedSentence:
     heads, place = _heads(block.words), f"{path}, line {block.words[0].line}"
     if any(row.form for row in block.words) and not all(row.form for row in block.words):
-        notes.add("Left out a token that is only white space, in the sentence at", place)
+        notes.add("Tokens that are only white space were left out of these sentences", place)
         block = _without_blanks(block, heads)
         heads = [int(row.head) for row in block.words]
     sentence = ParsedSentence(
@@ -222,21 +223,21 @@ def _parse(path: Path, block: Block, notes: Notes) -> ParsedSentence:
         source=_source(path, block),
     )
     if (rooted := _with_one_root(sentence)) is not sentence:
-        notes.add("Hung punctuation that was a second root from the real one, in the sentence at", place)
+        notes.add("Punctuation that was a second root was attached to the real root in these sentences", place)
     return rooted
 
 
 def parse_blocks(
     path: Path, blocks: Iterable[Block], notes: Notes, skip_malformed: bool
 ) -> list[ParsedSentence | None]:
-    """Each block's sentence, or None for one that is skipped."""
+    """Parse each block as a sentence. With `skip_malformed`, a malformed one gives None and not an error."""
     sentences, faults = list[ParsedSentence | None](), []
     for block in blocks:
         try:
             sentences.append(_parse(path, block, notes))
         except ValueError as error:
             if not skip_malformed:
-                raise ValueError(f"{path}, {error}. Fix it, or pass skip_malformed=True.") from None
+                raise ValueError(f"{path}, {error}. {FIX_OR_SKIP}") from None
             sentences.append(None)
             faults.append(f"{path}, {error}")
     if faults:
@@ -245,7 +246,7 @@ def parse_blocks(
 
 
 def _word_spans(token: Token, start: int, end: int) -> list[Span]:
-    """Words that spell their token each get their part of it. Others, as in "zum", each get the whole."""
+    """The span of each word of a token. Words that do not spell it, as "zu dem" for "zum", each get the whole span."""
     if len(token.words) == 1 or end - start != len(spelt := "".join(token.words)) or fold(spelt) != fold(token.form):
         return [(start, end)] * len(token.words)
     spans = []
@@ -260,7 +261,7 @@ def _forms(tokens: list[Token]) -> list[str]:
 
 
 def _as_in_text(tokens: list[Token], text: str) -> Written | None:
-    """The words at their places in `text`, or None if it is anything but these tokens and white space."""
+    """Locate the tokens' words in `text`. Returns None if it holds anything but these tokens and white space."""
     spans, end = list[Span](), 0
     for token in tokens:
         start = end
@@ -275,7 +276,7 @@ def _as_in_text(tokens: list[Token], text: str) -> Written | None:
 
 
 def own_source(sentence: ParsedSentence) -> Source | None:
-    """None for a bracketed tree too, which was read from the converter's output."""
+    """Where in the user's files a sentence was read, or None. A bracketed tree comes from the cache, so it has none."""
     return sentence.source if sentence.source and not sentence.source.file.is_relative_to(cache_dir()) else None
 
 
@@ -288,13 +289,13 @@ def places_of(sentence: ParsedSentence) -> list[str]:
 
 
 def sentence_id(sentence: ParsedSentence) -> str:
-    """Its `# sent_id`, if it has one."""
+    """The sentence's `# sent_id`, or "" if it has none."""
     found = sentence.source and re.search(r"(?m)^#\s*sent_id\s*=(.*)", sentence.source.conllu)
     return found[1].strip() if found else ""
 
 
 def _misc(row: Row) -> list[str]:
-    """The notes in a row's last column, without those that we write anew."""
+    """The entries of a row's MISC column, without those that the writer sets itself."""
     notes = (note.strip() for note in row.misc.split("|"))
     return [note for note in notes if note not in ("", "_") and not re.match("SpaceAfter=|Gold(Head|Deprel)=", note)]
 
@@ -304,7 +305,7 @@ def _cell(text: str) -> str:
 
 
 def _as_read(sentence: ParsedSentence) -> tuple[list[str], list[Row], dict[int, Row]]:
-    """A sentence's comments, its words' rows, and its longer tokens' rows by their first word, from 0."""
+    """A sentence's comments, its words' rows, and its multiword tokens' rows by their first word, counted from 0."""
     if sentence.source and len(sentence.source.lines) == len(sentence.words):
         lines = sentence.source.conllu.split("\n")
         comments = [line for line in lines if line.startswith("#") and own_source(sentence)]
@@ -319,7 +320,7 @@ def _as_read(sentence: ParsedSentence) -> tuple[list[str], list[Row], dict[int, 
 
 
 def _word_row(sentence: ParsedSentence, word: int, row: Row, head: int | None, universal: bool) -> Row:
-    """What CoNLL-U forbids in a column moves to XPOS or to the last one. So does the word's edge, given a `head`."""
+    """Make a word's row valid CoNLL-U: what a column forbids moves to XPOS or MISC. A `head` replaces the true one."""
     tag, misc, features = sentence.tags[word] or "_", _misc(row), row.feats.split("|")
     if universal:
         row = row._replace(upos=tag)
@@ -372,7 +373,7 @@ def _block(sentence: ParsedSentence, heads: Sequence[int] | None, name: str, uni
 
 
 def as_conllu(sentences: Sequence[ParsedSentence], heads: Iterable[Sequence[int]] | None = None) -> Iterator[str]:
-    """Each sentence as valid CoNLL-U. Any `heads` take the place of its own, which move to the last column."""
+    """Format each sentence as valid CoNLL-U. If `heads` are given, the sentence's own move to the MISC column."""
     universal = {tag for sentence in sentences for tag in sentence.tags} <= UNIVERSAL_TAGS | {"PUNCT"}
     names, trees = set[str](), [None] * len(sentences) if heads is None else heads
     for number, (sentence, predicted) in enumerate(zip(sentences, trees, strict=True), 1):
@@ -382,6 +383,6 @@ def as_conllu(sentences: Sequence[ParsedSentence], heads: Iterable[Sequence[int]
 
 
 def write_trees(sentences: Sequence[ParsedSentence], heads: Iterable[Sequence[int]] | None, path: Path) -> None:
-    """Write to `path` what `as_conllu` gives."""
+    """Write the sentences to `path` as CoNLL-U. `heads` is as for `as_conllu`."""
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(as_conllu(sentences, heads))

@@ -1,4 +1,4 @@
-"""Fetching corpora: the files of registry.txt, and NLTK's archive. A broken download goes on where it stopped."""
+"""Downloading corpora: the files of registry.txt, and NLTK's archive. An interrupted download is resumed."""
 
 import os
 import shutil
@@ -22,7 +22,7 @@ RETRY = Retry(total=8, connect=1, backoff_factor=1, status_forcelist=(429, 500, 
 
 
 class DownloadError(FileNotFoundError):
-    """The file is not here, and could not be fetched."""
+    """A file is missing, and could not be downloaded."""
 
 
 def _matches(path: Path, sha256: str) -> bool:
@@ -50,7 +50,7 @@ def _fetch_rest(url: str, partial: Path) -> None:
 
 
 def download(url: str, sha256: str, path: Path) -> Path:
-    """`path`, fetched from `url` unless it is here and whole."""
+    """Download `url` to `path`, unless a file with that checksum is there already. Returns `path`."""
     if _matches(path, sha256):
         return path
     partial, by_hand = path.with_name(f"{path.name}.part"), f"get {url} and save it as {path}."
@@ -63,8 +63,8 @@ def download(url: str, sha256: str, path: Path) -> Path:
         except requests.RequestException as error:
             cause = type(error).__name__ if error.response is None else f"status {error.response.status_code}"
             raise DownloadError(
-                f"{state}, and the download failed ({cause}). Check the network: the next try goes on from where "
-                f"this one stopped. Or {by_hand}"
+                f"{state}, and the download failed ({cause}). Check the network and try again, which resumes the "
+                f"download, or {by_hand}"
             ) from None
         if not _matches(partial, sha256):
             partial.unlink()
@@ -80,7 +80,7 @@ NLTK_CORPORA = ("abc", "gutenberg", "reuters", "rte", "semcor", "treebank", "uni
 NLTK_URL = "https://conda.anaconda.org/conda-forge/linux-64/nltk_data-2022.05.27-ha770c72_0.tar.bz2"
 NLTK_SHA256 = "d29646b53ef23631c7ce77058ef4523531b31b307e960c5225a4af2c0690ef3e"
 _IN_ARCHIVE = "lib/nltk_data/corpora/"
-_LAST_NEEDED = f"{_IN_ARCHIVE}abc/README"  # in that archive's order; the last seventh holds nothing that we read
+_LAST_NEEDED = f"{_IN_ARCHIVE}abc/README"  # nothing that we read comes after this file in the archive
 
 
 def _named_roots() -> list[Path]:
@@ -94,12 +94,12 @@ def _find(name: str) -> Path | None:
 
 
 def missing_corpora() -> list[str]:
-    """Those of NLTK's corpora that have yet to be fetched."""
+    """The names of the NLTK corpora that still have to be downloaded."""
     return [name for name in NLTK_CORPORA if not _find(name)]
 
 
 def _destination() -> Path:
-    """The folder for new corpora: in NLTK_DATA's first, unless that is read-only."""
+    """The folder for new corpora: under the first entry of NLTK_DATA if that is writable, else in our data folder."""
     for root in _named_roots()[:1]:
         if not root.exists() or os.access(root, os.W_OK):
             return root / "corpora"
@@ -124,7 +124,7 @@ def _extract(archive: Path, names: list[str], folder: Path) -> None:
 def _fetch(corpus: str) -> None:
     """Unpack the zip that NLTK's own downloader left, or else every missing corpus from the archive."""
     corpora, archive = _destination(), raw_dir() / PurePosixPath(NLTK_URL).name
-    scratch = corpora / ".partial"  # apart, so that half a corpus never passes for a whole one
+    scratch = corpora / ".partial"  # so that a half-unpacked corpus is never mistaken for a whole one
     with lock(scratch), writing_to(corpora):
         if _find(corpus):  # another process fetched it while this one waited
             return
@@ -148,7 +148,7 @@ def _fetch(corpus: str) -> None:
 
 
 def installed(name: str) -> Path:
-    """A file or folder of NLTK's corpora."""
+    """The path of a file or folder of NLTK's corpora, which are downloaded if need be."""
     corpus = name.partition("/")[0]
     if corpus in NLTK_CORPORA and not _find(corpus):
         _fetch(corpus)
@@ -161,7 +161,7 @@ def installed(name: str) -> Path:
 
 
 def downloaded(folder: str) -> Path:
-    """A folder of the registry, with each file fetched if need be and checked against its SHA-256."""
+    """The path of a folder of registry.txt, whose files are downloaded if need be and checked by their SHA-256."""
     files = [line.split() for line in REGISTRY.read_text("utf-8").splitlines() if line.startswith(f"{folder}/")]
     for name, checksum, url in progress(files, f"Checking {folder}", unit="file"):
         try:

@@ -22,18 +22,18 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from helpers.paths import user_path
 
-_NAMED = 5  # places for each remark; the rest are counted
+_NAMED = 5  # places that a remark lists; the rest are only counted
 _PACKAGE = str(Path(__file__).parents[1])
 
 
 def warn(message: str) -> None:
-    """Warn, unless the message is empty, from the caller's own line."""
+    """Give a warning that points to the user's own line of code. An empty message gives none."""
     if message:
         warnings.warn(message, skip_file_prefixes=(_PACKAGE,), stacklevel=2)
 
 
 class Notes:
-    """Remarks, each with its places. Leaving a `with` block gives them all as one warning of one line."""
+    """Collects remarks, each with the places that it applies to. The end of a `with` block gives one warning."""
 
     def __init__(self) -> None:
         self._places = defaultdict[str, dict[str, None]](dict)  # in order, and each once
@@ -52,16 +52,17 @@ class Notes:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_details: object) -> None:
-        if kind in (None, GeneratorExit):  # an error speaks for itself; a stream that is dropped early does not
+        if kind in (None, GeneratorExit):  # after an error the remarks are noise; a stream closed early still warns
             warn(str(self))
 
 
 MAX_LINE = 10_000_000  # characters
 MAX_WORDS = 5000  # in a parsed or labelled sentence
-SAMPLE_BYTES = 2**26  # how much of a file decides its encoding
+SAMPLE_BYTES = 2**26  # how much of a file is read to detect its encoding
+FIX_OR_SKIP = "Fix it, or pass skip_malformed=True to leave it out."
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-# Those that people save text in. Offered its rare ones too, chardet takes "It cost £5." for Greek from MS-DOS.
+# The common encodings only. Given its rare ones too, chardet takes "It cost £5." for Greek from MS-DOS.
 _ENCODINGS = (
     "ascii utf-8 utf-8-sig utf-16 utf-16-be utf-16-le utf-32 utf-32-be utf-32-le "
     "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp866 cp874 koi8-r koi8-u mac-roman "
@@ -71,20 +72,20 @@ _ENCODINGS = (
 
 
 def file_type(path: Path) -> str:
-    """The suffix that says what a file holds, under any compression."""
+    """The file's suffix in lower case, ignoring that of any compression: ".csv" for "a.csv.gz"."""
     return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, from under any compression."""
+    """Open a file for reading bytes, and decompress it if its suffix says so."""
     try:
         with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             yield file
     except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
         if getattr(error, "errno", None):  # the system's own errors already name the file
             raise
-        raise ValueError(f"{path} is cut short or is no {path.suffix} file: {error}") from None
+        raise ValueError(f"{path} is cut short or is not a {path.suffix} file: {error}. Copy it again.") from None
 
 
 def _encoding(path: Path, sample: bytes, notes: Notes) -> str:
@@ -97,14 +98,14 @@ def _encoding(path: Path, sample: bytes, notes: Notes) -> str:
             "or, if it is text, name its encoding with encoding=."
         )
     if not found["encoding"].startswith(("utf", "ascii")):
-        notes.add(f"Taken to be in {found['encoding']} (name any other with encoding=)", path)
+        notes.add(f"These files were read as {found['encoding']} (if that is wrong, pass encoding=)", path)
     return found["encoding"].replace("ascii", "utf-8")  # ASCII may turn to UTF-8 after the sample
 
 
 def raw_lines(
     path: Path, encoding: str | None, notes: Notes | None, *, newline: str | None = None, longest: int = MAX_LINE
 ) -> Iterator[str]:
-    """A file's lines, with their endings and as they were written. With no `notes`, a remark is a warning."""
+    """Stream a file's lines as they were written, with their endings. Without `notes`, remarks become a warning."""
     with Notes() as own, open_bytes(path) as raw:
         notes = notes or own
         if not encoding:
@@ -114,13 +115,13 @@ def raw_lines(
             file = io.TextIOWrapper(raw, encoding=encoding, errors="replace", newline=newline)
             for number, line in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
                 if len(line) > longest:
-                    raise ValueError(f"{path}, line {number}: longer than {longest:,} characters.")
+                    raise ValueError(f"{path}, line {number} is longer than {longest:,} characters. Add line breaks.")
                 if "\ufffd" in line:
-                    remark = f"Has a character that is not valid {encoding} (name any other with encoding=)"
+                    remark = f"Some characters are not valid {encoding} (if that is the wrong encoding, pass encoding=)"
                     notes.add(remark, f"{path}, line {number}")
                 yield line.lstrip("\ufeff")
         except (LookupError, UnicodeError) as error:
-            raise ValueError(f"{path} cannot be read in the encoding {encoding!r}: {error}.") from None
+            raise ValueError(f"{path} cannot be read in the encoding {encoding!r}: {error}. Name another.") from None
 
 
 def read_lines(path: Path, encoding: str | None = None, notes: Notes | None = None) -> Iterator[str]:
@@ -129,12 +130,12 @@ def read_lines(path: Path, encoding: str | None = None, notes: Notes | None = No
 
 
 def read_xml(path: Path, notes: Notes | None = None) -> Element:
-    """The root of an XML file, whose entities are never expanded."""
+    """Parse an XML file and return its root. Entities are never expanded."""
     try:
         # As text, since an editor that changes a file's encoding leaves its declaration as it was.
         return ElementTree.fromstring("\n".join(read_lines(path, None, notes)).lstrip())
     except DefusedXmlException:
-        raise ValueError(f"{path} declares XML entities, which are never expanded.") from None
+        raise ValueError(f"{path} declares XML entities, which are unsafe to expand. Remove them.") from None
     except ParseError as error:
         raise ValueError(f"{path} is not well-formed XML: {error}") from None
 
@@ -148,7 +149,7 @@ _HIDDEN = (".", "~$", "__MACOSX")  # with what Office and macOS leave behind
 
 
 def _saved_shards(folder: Path) -> set[str] | None:
-    """The files of a table from `datasets`' `save_to_disk`. Its cached copies and older shards may lie beside them."""
+    """The files that `datasets`' `save_to_disk` lists, or None for any other folder. Older shards may lie beside."""
     state = folder / "state.json"
     if not state.is_file() or not any(folder.glob("*.arrow")):
         return None
@@ -157,28 +158,28 @@ def _saved_shards(folder: Path) -> set[str] | None:
     except (ValueError, LookupError, TypeError):
         raise ValueError(f"{state} does not list the data set's files. Save the data set again.") from None
     if missing := sorted(name for name in shards if not (folder / name).is_file()):
-        raise ValueError(f"{folder} lacks {missing[0]}, which its state.json lists.")
+        raise ValueError(f"{folder} lacks {missing[0]}, which its state.json lists. Save the data set again.")
     return shards
 
 
 def _entries(folder: Path, types: Collection[str]) -> Iterator[tuple[Path, str]]:
-    """Each file in order, with the reason to leave it out, if any. A folder that is left out comes as one entry."""
+    """Each file in order, with a remark if it is to be left out. A folder that is left out is one entry."""
     shards = _saved_shards(folder)
     for entry in sorted(folder.iterdir()):
         if entry.name.startswith(_HIDDEN):
-            yield entry, "hidden"
+            yield entry, "Hidden files were left out"
         elif _ABOUT.fullmatch(entry.name) or (shards is not None and entry.name not in shards):
-            yield entry, "no part of the corpus"
+            yield entry, "Files that are not part of the corpus were left out"
         elif entry.is_dir() and not entry.is_symlink():
             yield from _entries(entry, types)
         elif not entry.is_file():
-            yield entry, "a link that is not followed"
+            yield entry, "Links were not followed"
         else:
-            yield entry, "" if file_type(entry) in types else "another format"
+            yield entry, "" if file_type(entry) in types else "Files in other formats were left out"
 
 
 def corpus_files(path: str | Path, types: Collection[str], notes: Notes) -> list[Path]:
-    """The file itself, or those of a folder's files whose `file_type` is in `types`. The others go in `notes`."""
+    """List a folder's files whose `file_type` is in `types`, and note the others. A single file is always kept."""
     root = user_path(path)
     if not root.exists():
         raise FileNotFoundError(f"There is no file or folder {root}.")
@@ -188,5 +189,5 @@ def corpus_files(path: str | Path, types: Collection[str], notes: Notes) -> list
     files = [entry for entry, reason in entries if not reason]
     if len(files) < len(entries):
         for entry, reason in sorted(entries, key=lambda pair: bool(pair[1])):
-            notes.add(f"Left out, as {reason}" if reason else f"Read from {root}", entry.relative_to(root).as_posix())
+            notes.add(reason or f"These files were read from {root}", entry.relative_to(root).as_posix())
     return files

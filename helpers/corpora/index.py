@@ -27,7 +27,7 @@ from helpers.sentences import RUN_ON, UNSPACED, find_word, fold, lower, turkish_
 INDEX_FORMAT = 3
 
 _COLUMNS = ["sentence", "start", "stop", "label"]
-_COUNTED = 2000  # matches beyond the sample; past that, their number is estimated
+_COUNTED = 2000  # matches that are counted beyond the sample; if there are more, their number is estimated
 
 
 class _NoMatch(ValueError):
@@ -41,7 +41,7 @@ class _Match(NamedTuple):
     label: str
     id: int
     copies: int
-    labels: int  # how many different ones its copies had
+    labels: int  # how many different labels its copies had
 
 
 # Sentences are numbered in the order of their hashes. That drops duplicates, and makes any run of numbers
@@ -89,7 +89,7 @@ def _searchable(text: str) -> str:
 
 
 def _phrases(form: str) -> set[str]:
-    """What to ask SQLite for, which holds a word apart from its spelling with Turkish capitals."""
+    """The phrases to ask SQLite for. It indexes a word's spellings with Turkish capitals as different words."""
     small = turkish_lower(form)
     capitals = small.replace("i", "İ").upper()
     spellings = map(_searchable, (form, lower(form), small, capitals, capitals[0] + small[1:]))
@@ -101,7 +101,7 @@ def _matches(database: sqlite3.Connection, forms: list[str], low: int, high: int
     cursors = []
     for form in forms:
         statement, phrases = (_SCAN, {form}) if re.search(f"[{RUN_ON}]", form) else (_SEARCH, _phrases(form))
-        # In a chain, or the merge would close the cursor, too late.
+        # Wrapped in `chain`, or `heapq.merge` would try to close the cursor after its database is closed.
         cursors += [chain(database.execute(statement, (phrase, low, high))) for phrase in phrases]
     for (number, text, label, copies, labels), _ in groupby(heapq.merge(*cursors)):
         if spans := [span for form in forms for span in find_word(form, text, whole=True)[:1]]:
@@ -115,7 +115,8 @@ def _repeats(database: sqlite3.Connection, sample: list[_Match]) -> list[str]:
         places = "; ".join(database.execute(_ORIGIN, [match.id]).fetchone()[0] for match in disputed[:3])
         more = "; …" if len(disputed) > 3 else ""
         notes.append(
-            f"The copies of {len(disputed):,} had conflicting labels, and the first was kept ({places}{more})."
+            f"The copies of {len(disputed):,} sentence(s) had conflicting labels, and the first label was kept "
+            f"({places}{more})."
         )
     return notes
 
@@ -148,7 +149,7 @@ def _labels(table: pd.DataFrame, name: str, label: str | None) -> pd.Series | st
 def _search_marked(
     table: pd.DataFrame, name: str, forms: Sequence[str], label: str | None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows of `read_uses` that mark one of `forms`, or all if there is none, and a note of the rest."""
+    """The rows from `read_uses` that mark one of `forms` (all rows, without forms), and a note on the others."""
     spans = zip(table.sentence, table.start, table.stop, strict=True)
     marked = pd.Series([fold(text[start:stop]) for text, start, stop in spans], table.index)
     words, wanted = table.word.map(fold), tuple({fold(each) for form in forms for each in (form, turkish_lower(form))})
@@ -166,7 +167,7 @@ def _search_marked(
 
 
 def _join_cells(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-    """Our columns and then the source's own, but for any that only repeats ours under the same name."""
+    """Join our columns and the source's own, without any of those that only repeats ours under the same name."""
     repeats = [name for name in theirs if name in ours and list(map(str, theirs[name])) == list(map(str, ours[name]))]
     return beside(ours, theirs.drop(columns=repeats))
 
@@ -174,14 +175,15 @@ def _join_cells(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
 class SentenceIndex:
     """A full-text index of whatever `read_text` reads. It is built on first use, and again if the files change.
 
-    The first search warns of whatever was left out. In a table of uses with offsets, a search picks rows instead.
+    The first search warns about anything that was left out. If the corpus is a table of uses with offsets, a search
+    returns its rows.
 
     Parameters
     ----------
     corpus
         A file, a folder or a list of files.
     name
-        What to call it. By default, its file's name.
+        The corpus's name in messages and figures. By default, its file's name.
     column, encoding, language
         As for `read_text`.
     label
@@ -219,7 +221,7 @@ class SentenceIndex:
         return self.name
 
     def _name_of(self, file: Path) -> str:
-        """A file's name within the corpus. Pages get shared, and the folders above it are nobody's business."""
+        """A file's name within the corpus, without the folders above it, which a shared page should not reveal."""
         root = next(root for root in self._roots if file.is_relative_to(root))
         return file.relative_to(root if root.is_dir() and len(self._roots) == 1 else root.parent).as_posix()
 
@@ -237,7 +239,7 @@ class SentenceIndex:
                     rows = ((_digest(text), text, document.label, number, part) for text in sentences)
                     database.executemany("INSERT INTO staged VALUES (?, ?, ?, ?, ?)", rows)
             database.executescript(_BUILD)
-            # Kept, so that whoever finds the index ready hears it too.
+            # Stored, so that a later user of the index gets the same warning.
             database.execute("INSERT INTO notes VALUES (?)", [str(notes).encode(errors="replace").decode()])
             database.commit()
         for outdated in set(path.parent.glob("*.sqlite")) - {path}:
@@ -302,9 +304,7 @@ class SentenceIndex:
 
     def _search_text(self, forms: list[str], limit: int, seed: int, sources: bool) -> tuple[pd.DataFrame, list[str]]:
         if not forms:
-            raise ValueError(
-                f"Give a word to look for. {self.name} is no table of uses with offsets, which needs none."
-            )
+            raise ValueError(f"Give a word to look for. Only a table of uses needs none, and {self.name} is not one.")
         notes = Notes()
         path = self._current(notes)
         try:
@@ -330,10 +330,13 @@ class SentenceIndex:
     ) -> pd.DataFrame:
         """Find different sentences that hold a word, in any letter case.
 
+        Accents must be as typed, and sentences that differ only in case or spacing count once. A Korean noun is found
+        before its particles. In a script without spaces, any run of characters matches.
+
         Parameters
         ----------
         word
-            A word or phrase, or a list of them, of which any will do.
+            A word or phrase, or a list of them. A sentence needs to hold only one.
         limit, seed
             If more than `limit` sentences match, they are sampled at random.
         sources
@@ -379,7 +382,7 @@ class SentenceIndex:
                 try:
                     found = self.search(spellings, limit=limit, seed=seed, sources=True)
                 except _NoMatch:
-                    notes.add(f"Found in no sentence of {self.name}", word)
+                    notes.add(f"These words are in no sentence of {self.name}", word)
                     continue
                 ids = [f"{word}-{number}" for number in range(len(found))]
                 tables.append(found.assign(id=ids, word=lower(word), document=found.get("document", found.source)))
@@ -389,7 +392,7 @@ class SentenceIndex:
 
 
 class KnownIndex(SentenceIndex):
-    """The index of a corpus in the catalogue, whose files stay as they are and whose reading the docs describe."""
+    """The index of a corpus in the catalogue. Its files never change, and it gives no warnings."""
 
     def __init__(self, roots: Sequence[Path], licence: str, reading: Reading, **options: Any) -> None:
         super().__init__(roots, **options)
@@ -401,7 +404,7 @@ class KnownIndex(SentenceIndex):
         return f"{self.name} ({self._licence})" if self._licence else self.name
 
     def _current(self, notes: Notes) -> Path:
-        if not self._path.is_file():  # to look at thousands of files takes longer than a search
+        if not self._path.is_file():  # checking thousands of files would take longer than a search
             self._path = super()._current(notes)
         return self._path
 

@@ -16,9 +16,9 @@ def sense_pairs(corpus: SenseCorpus, *, seed: int = 0) -> np.ndarray:
     Parameters
     ----------
     corpus
-        A sense must occur twice or more in it, in any form, so that it keeps a centroid without the pair.
+        Only senses that occur twice or more in it, in any form, are drawn, so each has a centroid without the pair.
     seed
-        For the choice of uses, and their order.
+        Seeds the choice of uses, and their order.
 
     Returns
     -------
@@ -56,7 +56,7 @@ def _opening(words: Written, count: int) -> Written:
 
 
 def _end_to_end(parts: list[Written]) -> Written:
-    """One sentence, in which each part is spaced as it was written."""
+    """Concatenate the parts into one sentence, each spaced as it was written."""
     words, text, spans = list[str](), "", list[Span]()
     for part in filter(None, parts):
         text += gap(words[-1], part[0]) if words else ""
@@ -68,14 +68,14 @@ def _end_to_end(parts: list[Written]) -> Written:
 
 
 def join_sentences(pairs: Iterable[tuple[Use, Use]], *, joint: str | None = "and") -> Joined:
-    """Join each pair into one sentence. Halves that know their text, as those from a sense table do, keep it.
+    """Join each pair into one sentence. A half that comes with its text, as from a sense table, keeps its spacing.
 
     Parameters
     ----------
     pairs
         Each half is a list of words and the position of its keyword.
     joint
-        The word that takes the place of the first half's closing mark. None keeps the mark.
+        The word that replaces the first half's closing punctuation. None adds no word, and keeps the punctuation.
 
     Examples
     --------

@@ -19,14 +19,14 @@ from helpers.corpora.files import MAX_WORDS, Notes, read_lines
 from helpers.paths import cache_dir
 from helpers.progress import progress
 
-FEW_WORDS = 50  # a shorter file is judged together with the others
+FEW_WORDS = 50  # files with fewer words are checked together
 
 _LEAF = re.compile(r"\( ([^\s()-][^\s()]*) ([^\s()]*[^\W\d_][^\s()]*) \)")  # with a letter; not a trace or a bracket
 _PENN_TAG = re.compile(
     r"CC|CD|DT|EX|FW|IN|JJ[RS]?|LS|MD|NNP?S?|PDT|POS|PRP\$?|RB[RS]?|RP|SYM|TO|UH|VB[DGNPZ]?|W(DT|P\$?|RB)|\$|"
     r"AUXG?|ADD|AFX|GW|HYPH|NFP|XX"  # from later editions
 )
-# Penn's smallest classes of words, whose members are known.
+# The tags of Penn's smallest word classes, and all the English words in those classes.
 _CLOSED_TAGS = ("DT", "CC", "PRP", "TO")
 _CLOSED = re.compile(
     r"the|an?|th(is|at|ese|ose)|some|any|no|all|each|every|both|half|another|n?either|and|but|n?or|yet|plus|to|"
@@ -36,7 +36,7 @@ _CLOSED = re.compile(
 
 
 def _doubt(leaves: list[tuple[str, str]]) -> str | None:
-    """Why tagged words seem not to be English, if they do."""
+    """The evidence that some tagged words are not English, or None if they seem to be."""
     closed = [word for tag, word in leaves if tag in _CLOSED_TAGS]
     signs = [
         ("tags that are not Penn's", [tag for tag, _ in leaves if not _PENN_TAG.fullmatch(tag)], 0.4 * len(leaves)),
@@ -50,7 +50,7 @@ def _doubt(leaves: list[tuple[str, str]]) -> str | None:
 
 
 def check_english(files: dict[Path, list[str]]) -> None:
-    """Refuse files whose trees, each on one line, are in another language or have other tags."""
+    """Raise a ValueError if a file's trees, each on one line, are not in English or do not have Penn's tags."""
     groups: dict[Path, list[tuple[str, str]]] = {}
     first_short = None
     for file, trees in files.items():
@@ -77,22 +77,22 @@ _RENAMED = {"partmod": "vmod", "infmod": "vmod", "complm": "mark", "purpcl": "ad
 
 @dataclass(frozen=True)
 class Tree:
-    """A bracketed tree that has yet to be converted. That is slow, so a sample is drawn first."""
+    """A bracketed tree, not yet converted to dependencies. Conversion is slow, so sampling comes first."""
 
     document: str
     text: str
-    corpus: str  # the key of all the trees that were read with it
+    corpus: str  # a fingerprint of all the trees that were read with it
     number: int  # its place among those
     total: int
 
 
 def unescape(word: str) -> str:
-    """A treebank token as it was written, which is how the model knows it."""
+    """Undo the treebank's escapes, such as -LRB- for "(", so that the model reads the token as it was written."""
     return _ESCAPES.get(word) or word.replace("\\/", "/").replace("\\*", "*")
 
 
 def _trees(path: Path, encoding: str | None, notes: Notes | None = None) -> Iterator[str]:
-    """Each tree on one line. The converter skips faults silently, so they are caught here."""
+    """Stream a file's trees, each as one line. The converter skips faults silently, so they are caught here."""
     depth, tokens, first_line, words = 0, list[str](), 0, 0
     for number, line in enumerate(read_lines(path, encoding, notes), 1):
         if depth == 0 and line.startswith("*x*"):  # the licensed files' copyright banner
@@ -100,11 +100,11 @@ def _trees(path: Path, encoding: str | None, notes: Notes | None = None) -> Iter
         for token in re.findall(r"[()]|[^\s()]+", line):
             if depth == 0:
                 if token != "(":
-                    raise ValueError(f"{path}, line {number}: {token[:20]!r} stands outside any tree.")
+                    raise ValueError(f"{path}, line {number}: {token[:20]!r} is outside any tree. Check the brackets.")
                 first_line, words = number, 0
             depth += (token == "(") - (token == ")")
             if depth > MAX_NESTING:
-                raise ValueError(f"{path}, line {number}: the tree nests deeper than {MAX_NESTING}.")
+                raise ValueError(f"{path}, line {number}: the tree nests deeper than {MAX_NESTING} brackets.")
             tokens.append(token)
             words += token == ")" and tokens[-2] != ")"
             if words > MAX_WORDS:
@@ -112,10 +112,10 @@ def _trees(path: Path, encoding: str | None, notes: Notes | None = None) -> Iter
             if depth == 0:
                 tree, tokens = " ".join(tokens), []
                 if not re.search(r"\( (?!-NONE- )[^\s()]+ [^\s()]+ \)", tree):
-                    raise ValueError(f"{path}, line {first_line}: the tree has no tagged words.")
+                    raise ValueError(f"{path}, line {first_line}: the tree has no tagged words, such as (NN dog).")
                 yield tree
     if depth:
-        raise ValueError(f"{path}, line {first_line}: the tree that starts here is never closed.")
+        raise ValueError(f"{path}, line {first_line}: the tree that starts here is never closed. Check its brackets.")
 
 
 def find_java() -> str:
@@ -132,7 +132,7 @@ def _renamed(row: str) -> str:
 
 
 def _convert(trees: list[str]) -> list[str]:
-    """One block of CoNLL-X rows for each tree."""
+    """Run the Stanford converter, and return one block of CoNLL-X rows for each tree."""
     jar = installed("universal_treebanks_v20/std/en/stanford-parser-v1.6.8.jar")
     command = [find_java(), "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8", "-cp", str(jar)]
     command += ["edu.stanford.nlp.trees.EnglishGrammaticalStructure", "-basic", "-conllx", "-keepPunct", "-treeFile"]
@@ -156,7 +156,7 @@ def _convert(trees: list[str]) -> list[str]:
 
 
 def read_trees(files: dict[Path, str], encoding: str | None, notes: Notes) -> dict[Path, list[Tree]]:
-    """The trees of bracketed `files`, each of which is given with its document name."""
+    """Read the bracketed trees of `files`, which maps each file to its document's name."""
     texts = {file: list(_trees(file, encoding, notes)) for file in files}
     check_english(texts)
     named = [(files[file], text) for file in files for text in texts[file]]
@@ -171,7 +171,7 @@ def _intact(path: Path) -> bool:
 
 
 def convert(trees: list[Tree]) -> tuple[Path, list[int]]:
-    """A cached CoNLL-X file that holds some trees of one corpus, and each tree's place among its sentences."""
+    """Convert trees of one corpus. Returns a cached CoNLL-X file, and each tree's place among its sentences."""
     folder, corpus, numbers = cache_dir() / "treebanks", trees[0].corpus, [tree.number for tree in trees]
     path, places = folder / f"{corpus}.conllx", numbers
     if len(trees) < trees[0].total and not _intact(path):

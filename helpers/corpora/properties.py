@@ -18,7 +18,7 @@ _FOLDS = 5  # one is for the test, and one for dev
 
 
 class Labelled(NamedTuple):
-    """`words` has a row for each labelled word: its `part`, `sentence`, `word`, `form`, `gold` and `source`."""
+    """The words to probe. `words` has a row for each: its `part`, `sentence`, `word`, `form`, `gold` and `source`."""
 
     name: str  # of the property, as the corpus spells it
     sentences: list[list[str]]
@@ -33,7 +33,7 @@ def _labels(sentence: ParsedSentence, name: str) -> list[str]:
 
 
 def properties_of(corpus: Treebank | pd.DataFrame) -> list[str]:
-    """The names of what can be probed."""
+    """The names of the properties that a corpus has."""
     if isinstance(corpus, pd.DataFrame):
         return [name for name in corpus.columns if name not in USE_COLUMNS]
     fields = [name for name in ("pos", "relation") if any(set(_labels(s, name)) - {"_"} for s in corpus.sentences)]
@@ -42,14 +42,14 @@ def properties_of(corpus: Treebank | pd.DataFrame) -> list[str]:
 
 
 def on_offer(corpus: Treebank | pd.DataFrame) -> str:
-    """What can be probed, for the message on a name that cannot."""
+    """List a corpus's properties, for the error about a name that is not among them."""
     names = properties_of(corpus)
     bare = isinstance(corpus, Treebank) and set(names) <= {"pos", "relation"}
-    return (", ".join(names) or "none") + ", and no features, which are read if written as Number=Sing" * bare
+    return (", ".join(names) or "none") + " (and no features, which must be written like Number=Sing)" * bare
 
 
 def find_property(corpus: Treebank | pd.DataFrame, name: str) -> str | None:
-    """The property's name as the corpus spells it."""
+    """The property's name as the corpus spells it, or None if it has no such property."""
     if isinstance(corpus, Treebank) and name.lower() in _FIELDS:
         return name
     known = properties_of(corpus)
@@ -64,7 +64,7 @@ def _named(corpus: Treebank | pd.DataFrame, name: str, title: str) -> str:
 
 
 def _without_singles(words: pd.DataFrame, name: str, notes: Notes, *, refuse: bool) -> pd.DataFrame:
-    """A class with one example can be learnt or tested, but not both."""
+    """Leave out or refuse each class with one example, which cannot be both trained on and tested."""
     single = ~words.gold.duplicated(keep=False)
     for label, source in zip(words.gold[single], words.source[single], strict=True):
         if refuse:
@@ -72,7 +72,7 @@ def _without_singles(words: pd.DataFrame, name: str, notes: Notes, *, refuse: bo
                 f"{source}: the class {label[:40]!r} of {name} has only this one example. "
                 "Fix it, add more, or pass skip_malformed=True to leave it out."
             )
-        notes.add(f"Left out, as the one example of its class of {name}", f"{label[:40]!r} at {source}")
+        notes.add(f"Classes of {name} with only one example were left out", f"{label[:40]!r} at {source}")
     return words[~single]
 
 
@@ -80,18 +80,18 @@ def _checked(words: pd.DataFrame, name: str, title: str, notes: Notes) -> pd.Dat
     seen = sorted(set(words.gold[words.part == "train"]))
     if len(seen) < 2:
         has = f"only the class {seen[0]!r}" if seen else "no class"
-        raise ValueError(f"In the training part of {title}, {name} has {has}. A probe needs two. {notes}".strip())
+        raise ValueError(f"In the training part of {title}, {name} has {has}, but a probe needs two. {notes}".strip())
     for part in PARTS:
         if not (words.part == part).any():
             raise ValueError(f"No word in the {part} part of {title} has the property {name}.")
     unseen = words[(words.part == "test") & ~words.gold.isin(seen)].drop_duplicates("gold")
     for label, source in zip(unseen.gold, unseen.source, strict=True):
-        notes.add(f"Never right, as training has no such class of {name}", f"{label[:40]!r} at {source}")
+        notes.add(f"Classes of {name} that training lacks can never be predicted", f"{label[:40]!r} at {source}")
     return words.reset_index(drop=True)
 
 
 def in_treebank(treebank: Treebank, name: str, notes: Notes) -> Labelled:
-    """A treebank's tags have long tails, so a class with one example is left out, with a note."""
+    """Label a treebank's words with a property. Rare tags are normal, so a class with one example is only noted."""
     name = _named(treebank, name, treebank.name)
     parts = [part for part in PARTS for _ in getattr(treebank, part)]
     rows = []
@@ -107,11 +107,11 @@ def in_treebank(treebank: Treebank, name: str, notes: Notes) -> Labelled:
 
 
 def _folds(words: pd.DataFrame, seed: int) -> np.ndarray:
-    """A fold [word] for each sentence. Each class is dealt out in turn, starting with the folds that train."""
+    """Give each word its document's fold [word]. Each class is dealt out evenly, starting with a training fold."""
     firsts = words.drop_duplicates("document").sample(frac=1, random_state=seed)
     if len(firsts) < 2 * _FOLDS:
         raise ValueError(
-            f"{title_of(words)} has {len(firsts)} different sentences or documents. A probe needs {2 * _FOLDS}."
+            f"{title_of(words)} has {len(firsts)} different sentences or documents, but a probe needs {2 * _FOLDS}."
         )
     turns = firsts.groupby("gold").cumcount() % _FOLDS
     return words.document.map(dict(zip(firsts.document, turns, strict=True))).to_numpy()
@@ -120,7 +120,7 @@ def _folds(words: pd.DataFrame, seed: int) -> np.ndarray:
 def in_table(
     uses: pd.DataFrame, test: pd.DataFrame | None, name: str, notes: Notes, *, skip_malformed: bool, seed: int
 ) -> Labelled:
-    """Three fifths of the sentences train, a fifth are dev and a fifth test. With a `test` table, four fifths train."""
+    """Label a table's words with a column, split 60/20/20 into train, dev and test, or 80/20 if `test` is given."""
     tables = [uses] if test is None else [uses, test]
     for table in tables:
         check_uses(table)
@@ -140,9 +140,9 @@ def in_table(
         gold=as_labels(typed),
     )
     for source in ours.source[(ours.gold != typed) & (ours.gold != "")]:
-        notes.add("Took a label for an earlier one that differs only in letter case", source)
+        notes.add("Labels that differ only in letter case were merged", source)
     for source in ours.source[ours.gold == ""]:
-        notes.add(f"Left out, as its {name} is empty", source)
+        notes.add(f"Rows whose {name} is empty were left out", source)
     words = beside(ours, joined.drop(columns=USE_COLUMNS), ANSWER_COLUMNS)[ours.gold != ""]
     words = _without_singles(words, name, notes, refuse=not skip_malformed).copy()
     if (own := words.part == "train").any():

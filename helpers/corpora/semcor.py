@@ -13,7 +13,7 @@ from defusedxml.ElementTree import fromstring
 from helpers.corpora.download import installed
 from helpers.corpora.files import Notes, corpus_files, read_lines, read_xml
 from helpers.corpora.penn import unescape
-from helpers.corpora.wordnet import item_of, load_wordnet, plain_key
+from helpers.corpora.wordnet import bare_key, item_of, load_wordnet
 from helpers.paths import user_path
 from helpers.sentences import Use, find_word, written_around
 
@@ -31,10 +31,10 @@ class SenseCorpus:
     sentences
         Each is a list of words.
     instances
-        `sentence` and `word` locate a row, `form` is its spelling in lower case, and `item` its lemma and part of
-        speech. `gold` holds every right sense key, and `sense` the first. A `document` is never split.
+        `sentence` and `word` locate a row's word, `form` is its spelling in lower case, and `item` its lemma and part
+        of speech. `gold` holds every right sense key, and `sense` the first. A `document` stays on one side of a split.
     files
-        Those of a user's table, for the record of a comparison.
+        The files that a user's table was read from, for the record of a comparison.
     """
 
     name: str
@@ -44,17 +44,17 @@ class SenseCorpus:
 
     @property
     def targets(self) -> np.ndarray:
-        """[instance, 2], for `Encoder.embed`."""
+        """The sentence and position [instance, 2] of each tagged word, for `Encoder.embed`."""
         return self.instances[["sentence", "word"]].to_numpy()
 
-    def held_out(self, *, every: int = 6) -> np.ndarray:
-        """A mask [instance] of whole documents on which to choose settings.
+    def held_out(self) -> np.ndarray:
+        """A mask [instance] of the dev words, on which settings are chosen: those of every sixth document.
 
-        Documents in which only verbs are tagged are never held out: a test set tags every kind of word.
+        Documents in which only verbs are tagged are never held out, since a test set tags every kind of word.
         """
         kinds = self.instances.groupby("document", sort=False).pos.nunique()
         documents = kinds.index[kinds > kinds.max() / 2]
-        return self.instances.document.isin(documents[::every]).to_numpy()
+        return self.instances.document.isin(documents[::6]).to_numpy()
 
     def __repr__(self) -> str:
         counts = f"{len(self.instances):,} tagged words, {self.instances.sense.nunique():,} senses"
@@ -74,7 +74,7 @@ def _corpus(name: str, tagged: Iterable[_Tagged], notes: Notes) -> SenseCorpus:
     rows = []
     for document, tokens, tags in tagged:
         if not tags:
-            notes.add("Left out the sentences with no tagged word, in", document)
+            notes.add("Sentences with no tagged word were left out of these documents", document)
             continue
         words = _words(tokens)
         for word, identifier, item, gold in tags:
@@ -94,9 +94,11 @@ def _semcor_sentences(file: Path, root: Element, notes: Notes) -> Iterator[_Tagg
             if not (lemma and senses):
                 continue
             if "pn" in token.attrib or token.get("wnsn") == "0":
-                notes.add("Left out the tags on names and on senses that WordNet has dropped, in", file.stem)
+                notes.add(
+                    "Tags on names, and on senses that WordNet has dropped, were left out of these files", file.stem
+                )
                 continue
-            gold = tuple(plain_key(f"{lemma}%{sense}") for sense in senses.split(";"))
+            gold = tuple(bare_key(f"{lemma}%{sense}") for sense in senses.split(";"))
             try:
                 tags.append((word, f"{file.stem}.s{number}.w{word}", item_of(gold[0]), gold))
             except ValueError as error:
@@ -110,7 +112,7 @@ def semcor_corpus(files: Iterable[Path], notes: Notes) -> SenseCorpus:
 
 
 def read_semcor(path: str | Path | Iterable[Path]) -> SenseCorpus:
-    """Read SemCor's XML, without the tags on names and on senses that WordNet has dropped, as one warning says.
+    """Read SemCor's XML. Tags on names and on senses that WordNet has dropped are left out, with one warning.
 
     Parameters
     ----------
@@ -137,7 +139,7 @@ def read_sense_keys(path: str | Path) -> dict[str, tuple[str, ...]]:
         if not senses or identifier in keys:
             cause = "is listed twice" if senses else "has no sense key"
             raise ValueError(f"{path}, line {number}: {identifier[:60]} {cause}.")
-        keys[identifier] = tuple(map(plain_key, senses))
+        keys[identifier] = tuple(map(bare_key, senses))
     return keys
 
 
@@ -161,7 +163,7 @@ def raganato_corpus(data: Path, keys: Path, notes: Notes) -> SenseCorpus:
 
     corpus = _corpus(data.name, tagged(), notes)
     for identifier in sorted(set(gold) - set(corpus.instances.id)):
-        notes.add(f"Left out, as {data.name} has no such instance", identifier[:60])
+        notes.add(f"Keys for which {data.name} has no instance were left out", identifier[:60])
     return corpus
 
 
@@ -177,7 +179,7 @@ def read_raganato(data: str | Path, keys: str | Path) -> SenseCorpus:
         return raganato_corpus(user_path(data), Path(keys), notes)
 
 
-# A definition as a sentence. After "bat : " the model reads the word as a heading, and its vector misleads more often.
+# Each turns a definition into a sentence. In "bat : …" the model reads the word as a heading, which misleads more.
 _DEFINITIONS = {"NOUN": "The {} is {}.", "VERB": "To {} is to {}.", "ADJ": "To be {} is to be {}.", "ADV": "{} is {}."}
 
 
@@ -190,7 +192,7 @@ def first_use(keyword: str, text: str) -> Use | None:
 
 def tagged_uses(*forms: str) -> list[tuple[str, str, Use]]:
     """Each tagged use of some lower-case `forms` in SemCor, in the corpus's order: its sense key, form and use."""
-    # To parse all of SemCor takes many times longer than to cut out the sentences that hold the words.
+    # Parsing all of SemCor would take many times longer than cutting out the sentences that hold the words.
     spellings = "|".join(re.escape("_".join(form.split())) for form in forms)
     tagged = re.compile(rf'lexsn="[^>]*>(?i:{spellings})</wf>')
     uses: list[tuple[str, str, Use]] = []

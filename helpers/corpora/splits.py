@@ -22,7 +22,7 @@ _SECTION = re.compile(r"wsj[-_/]?(\d\d)(?:\d\d)?$", re.IGNORECASE)
 
 
 def named_parts(root: Path, files: list[Path]) -> list[list[Path]]:
-    """The files for each part, by their names or else their folders': "x-train-a.conllu", or "train/x.conllu"."""
+    """The train, dev and test files, by their names or their folders': "x-train-a.conllu", or "train/x.conllu"."""
     names = {file: document_name(file, root) for file in files}
     marked = {file: found[-1].lower() for file, name in names.items() if (found := _PART.findall(name))}
     return [
@@ -33,7 +33,7 @@ def named_parts(root: Path, files: list[Path]) -> list[list[Path]]:
 
 
 def _by_section(root: Path, entries: list[Entry], notes: Notes) -> list[list[Entry]] | None:
-    """The standard split of a treebank that holds the Wall Street Journal's test section."""
+    """Split by the Wall Street Journal's standard sections, or return None if the test section, 23, is absent."""
     sections = [int(found[1]) if (found := _SECTION.search(entry.document)) else None for entry in entries]
     if 23 not in sections:
         return None
@@ -47,13 +47,15 @@ def _by_section(root: Path, entries: list[Entry], notes: Notes) -> list[list[Ent
     for entry, section in zip(entries, sections, strict=True):
         if not any(section in part for part in standard):
             place = entry.document if section is None else f"section {section:02}"
-            notes.add("Not used, being outside the standard split", place)
+            notes.add("Parts outside the standard split were not used", place)
     return parts
 
 
 def _by_document(root: Path, entries: list[Entry]) -> list[list[Entry]]:
     if len(entries) < 10:
-        raise ValueError(f"{root} has {len(entries)} sentences, too few to split into train, dev and test.")
+        raise ValueError(
+            f"{root} has {len(entries)} sentences, too few to split into train, dev and test. It needs 10."
+        )
     if len({entry.document for entry in entries}) < 10:
         # With no documents to keep apart, runs of neighbouring sentences stand in for them.
         run = max(len(entries) // 100, 1)
@@ -71,11 +73,11 @@ def split_treebank(path: Path, notes: Notes, **options: Any) -> list[list[Entry]
         if parts := _by_section(root, entries, notes):
             return parts
         if root.is_dir() and any(named):
-            notes.add("Split all files anew, 80/10/10, for lack of this part", PARTS[named.index([])])
+            notes.add("All files were pooled and split 80/10/10, because this part is missing", PARTS[named.index([])])
         return _by_document(root, entries)
     used = list(chain.from_iterable(named))
     for file in sorted(set(files) - set(used)):
-        notes.add("Not used, being neither train, dev nor test", file.relative_to(root).as_posix())
+        notes.add("Files that are not named train, dev or test were not used", file.relative_to(root).as_posix())
     found = read_files(root, used, notes, **options)
     parts = [[entry for file in part for entry in found[file]] for part in named]
     if not all(parts):
@@ -91,7 +93,7 @@ def placed(sentences: Iterable[ParsedSentence]) -> list[Placed]:
 
 
 def shared_sentences(known: Iterable[Placed], test: Sequence[Placed]) -> tuple[list[int], str]:
-    """The `test` sentences that are also `known`, whatever their letter case and tokens, and a sentence on them."""
+    """Find the `test` sentences that are also `known`, ignoring case and spacing. Returns indices and a message."""
 
     def spelling(words: Sequence[str]) -> str:
         return "".join(fold("".join(words)).split())
@@ -108,12 +110,12 @@ def shared_sentences(known: Iterable[Placed], test: Sequence[Placed]) -> tuple[l
 
 
 def spread[T](items: list[T], count: int) -> list[T]:
-    """`count` items at even steps: the same sample under every seed and library version."""
+    """Take `count` items at even steps, which gives the same sample under every seed and library version."""
     return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
 
 
 def unshared(known: list[Placed], test: list[Placed], skip: bool) -> list[int]:
-    """The places of the `test` sentences to keep. One that is `known` is an error or, with `skip`, is left out."""
+    """The indices of the `test` sentences to keep. One that is `known` is an error or, with `skip`, is left out."""
     shared, fault = shared_sentences(known, test)
     if len(shared) == len(test):
         raise ValueError(f"{fault} Test on other sentences.")

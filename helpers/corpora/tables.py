@@ -19,18 +19,18 @@ from helpers.corpora.files import MAX_LINE, Notes, file_type, open_bytes, raw_li
 TEXT_NAMES = ("text", "sentence", "sentences", "content", "body")
 HEADER_ROWS = 20  # a header may stand this far down, under a title and notes
 
-_TOP_ROWS = 200  # in which to see what each column is like
+_TOP_ROWS = 200  # the rows that are inspected to find the separator and the header
 _DATA = re.compile(r"^\s*[-+]?\d[\d.,:/-]*\s*$|\w[.!?]\W*$|\w \w+ \w")  # a number, a sentence's end, or three words
 _COMMA_OF_PROSE = re.compile(r"[^.!?][,;] +\S|\d,\d{3} \w")
 
-# A spreadsheet runs a cell that starts so, unless an apostrophe comes first. Real apostrophes before it get one more,
-# so that a reader can always take one off. The atlas page's export has the same rule.
+# A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe comes first. A cell with its own
+# apostrophes there gets one more, so that a reader can always remove one. The atlas page's export has the same rule.
 _FORMULA = re.compile(r"'*(?:\s*[-+=@]|[\t\r])")
-_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 
 
 def _guarded(cell: Any) -> Any:
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell
 
@@ -50,21 +50,21 @@ def write_table(table: pd.DataFrame, path: Path, *, bom: bool = False) -> None:
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """A file from `write_table`, with every cell as the text that was written."""
+    """Read a file from `write_table`, with every cell as the text that was written."""
     header, *rows = (row for _, row in _records(path, raw_lines(path, "utf-8", Notes(), newline=""), strict=True))
     return pd.DataFrame(rows, columns=header, dtype=str)
 
 
 @lru_cache(maxsize=1024)
-def plain_name(name: str) -> str:
-    """A column's name, whatever its letter case and spacing."""
+def _normal_name(name: str) -> str:
+    """Normalise a column's name, so that letter case, spacing and underscores do not matter."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
 class Column(NamedTuple):
     """A column to find: by the `name` that the user gave through `option`, or else by one of its `usual` names.
 
-    Failing those, it is the first of the `spare` names that the table has.
+    If it has none of those, it is the first of the fallback names in `spare` that the table has.
     """
 
     option: str | None = None
@@ -76,9 +76,9 @@ class Column(NamedTuple):
     def matches(self, header: Sequence[str]) -> list[int]:
         if self.name in header:
             return [index for index, name in enumerate(header) if name == self.name]
-        names = list(map(plain_name, header))
+        names = list(map(_normal_name, header))
         if self.name is not None:
-            return [index for index, name in enumerate(names) if name == plain_name(self.name)]
+            return [index for index, name in enumerate(names) if name == _normal_name(self.name)]
         usual = [index for index, name in enumerate(names) if name in self.usual]
         return usual or [names.index(name) for name in self.spare if name in names][:1]
 
@@ -110,7 +110,7 @@ class Row(NamedTuple):
 
 
 def _names(place: str, header: Sequence[str], columns: Sequence[Column]) -> tuple[list[str], Names]:
-    """The header with a different name for each cell, and the names of the `columns` in it."""
+    """Make the header's names unique, and find the name of each of `columns` among them."""
     keys: list[str] = []
     for number, name in enumerate(map(str.strip, header), 1):
         keys.append(name if name and name not in keys else f"{name} (column {number})".strip())
@@ -124,12 +124,12 @@ def _width(row: Sequence[str]) -> int:
 
 
 def _header_rank(top: Grid, number: int, columns: Sequence[Column]) -> tuple:
-    """Least for the row of `top` that is its header: the first that names the most columns.
+    """A sort key that is lowest for the header among the rows `top`: the first row that names the most columns.
 
-    A cell of data may happen to say "body". So one name is enough only where the rows above can be a title: they are
-    narrower, or an empty row sets them off.
+    A cell of data may happen to say "body". So one name is enough only if the rows above could be a title, because they
+    are narrower or an empty row follows them.
     """
-    # A space follows a title's comma, which makes it no wider.
+    # A comma in a title has a space after it, so such cells do not count toward the row's width.
     widths = [_width(["" if cell.startswith(" ") else cell for cell in row]) for row in top[: number + 2]]
     above = [width for row, width in zip(top, widths[:number], strict=False) if width and not row[0].startswith("#")]
     set_off = not widths[number - 1] and all(widths[number + 1 :])
@@ -140,7 +140,7 @@ def _header_rank(top: Grid, number: int, columns: Sequence[Column]) -> tuple:
 
 
 def _header_names(place: str, top: Grid, number: int, columns: Sequence[Column]) -> tuple[list[str], Names]:
-    """`_names` for the row `top[number]`, unless that is data. The first of `columns` is the text."""
+    """Read the row `top[number]` as the header, or refuse it if it is data. The first of `columns` is the text."""
     header = top[number]
     keys, names = _names(place, header, columns)
     (text,) = columns[0].matches(header)
@@ -148,8 +148,8 @@ def _header_names(place: str, top: Grid, number: int, columns: Sequence[Column])
     only_labels = below and all(re.fullmatch(r"\w{1,12}", cell, re.ASCII) for cell in below)
     if only_labels and not columns[0].name and any(map(_DATA.search, header)):
         raise ValueError(
-            f"{place} has no header, it seems: it starts with {', '.join(header)[:60]!r}. Add a row of names; "
-            f"or, if these are names, choose one with {columns[0].option}=."
+            f"{place} seems to have no header: it starts with {', '.join(header)[:60]!r}. Add a row of column names "
+            f"or, if these are the names, choose one with {columns[0].option}=."
         )
     return keys, names
 
@@ -164,8 +164,8 @@ def _records(path: Path, lines: Iterable[str], skip: int = 0, **dialect: Any) ->
             line = skip + reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
-            f"{path}, line {line}: a quote is out of place ({error}, at line {skip + reader.line_num}); "
-            "quote the whole cell, and double the quotes in it."
+            f"{path}, line {line}: a quote is out of place ({error}, at line {skip + reader.line_num}). "
+            "Put the whole cell in quotes, and double each quote inside it."
         ) from None
 
 
@@ -174,7 +174,7 @@ _WELL_QUOTED = re.compile(rf"{_TAB_CELL}(?:\t{_TAB_CELL})*+\s*")
 
 
 def _has_bare_quotes(lines: Iterable[str], width: int) -> bool:
-    """Whether a tab-separated file's quotes are plain text: some lines break CSV's rules, and each is a full row."""
+    """Whether a tab-separated file's quotes are ordinary text: some lines break CSV's rules, yet each is a full row."""
     tabs = {line.count("\t") for line in lines if '"' in line and not _WELL_QUOTED.fullmatch(line)}
     return bool(tabs) and min(tabs) + 1 >= width
 
@@ -182,7 +182,7 @@ def _has_bare_quotes(lines: Iterable[str], width: int) -> bool:
 def _delimited(path: Path, columns: Sequence[Column], encoding: str | None, notes: Notes) -> Iterator[Row]:
     head = list(islice(raw_lines(path, encoding, Notes(), newline=""), _TOP_ROWS))
     if not any(map(str.strip, head)):
-        notes.add("Left out, as empty", path)
+        notes.add("Empty files were left out", path)
         return
     marks = "\t,;|" if file_type(path) == ".tsv" else ",;\t|"
     records = {mark: list(_records(path, head, delimiter=mark)) for mark in marks}
@@ -192,40 +192,40 @@ def _delimited(path: Path, columns: Sequence[Column], encoding: str | None, note
     (line, header), *below = records[mark][number:]
     keys, names = _header_names(str(path), tops[mark], number, columns)
     if any(map(_width, tops[mark][:number])):
-        notes.add("Left out, as a title", f"{path}, above line {line}")
+        notes.add("A title above the header was left out", f"{path}, above line {line}")
     if not below:
-        notes.add("Left out, as it has a header and no rows", path)
+        notes.add("Files with a header and no rows were left out", path)
         return
 
     skip, (text,) = below[0][0] - 1, columns[0].matches(header)
     needed = 1 + max(keys.index(name) for column, name in zip(columns, names, strict=True) if name and column.required)
     padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
-    is_quoted = head[line - 1].startswith('"')  # whatever quotes its header quotes its text too
+    is_quoted = head[line - 1].startswith('"')  # a program that quotes the header quotes the text too
     body = islice(raw_lines(path, encoding, Notes()), skip, None)
     bare = mark == "\t" and not is_quoted and _has_bare_quotes(body, _width(header))
     dialect = {"delimiter": mark, "skipinitialspace": padded, "quoting": csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL}
     for line, row in _records(path, raw_lines(path, encoding, notes, newline=""), skip, strict=True, **dialect):
         place = f"{path}, line {line}"
         if len(header) == 1 and all(re.match(r" |\d{3}\b|$", cell) for cell in row[1:]):
-            row = [mark.join(row)]  # with one column, a comma of prose can only be part of the text
+            row = [mark.join(row)]  # with one column, a comma before a space can only be part of the text
         if not _width(row):
             continue
         if len(row) < needed or _width(row) > len(header):
             raise ValueError(
-                f"{place}: {len(row)} cells under a header of {len(header)}; "
-                f"quote any text that holds {mark!r} or a line break."
+                f"{place}: the row has {len(row)} cell(s) under a header of {len(header)}. "
+                f"Put quotes around any text that holds {mark!r} or a line break."
             )
-        # A row that an unquoted comma cut has the right number of cells, if it also lacks its last one.
+        # A row that an unquoted comma split still has the right number of cells, if it also lacks its last one.
         seam = mark.join([row[text][-1:], *row[text + 1 : text + 2]])
         if not is_quoted and row != header and _COMMA_OF_PROSE.match(seam):
             raise ValueError(
-                f"{place}: {row[text][-40:]!r} seems to go on in the next cell; "
-                f"quote any text that holds {mark!r}, and put no space after a separator."
+                f"{place}: {row[text][-40:]!r} seems to go on in the next cell. "
+                f"Put quotes around any text that holds {mark!r}, and no space after a separator."
             )
         if len(row) < _width(header):
-            notes.add("Doubtful, as the row has fewer cells than the header", place)
+            notes.add("Check these rows, which have fewer cells than the header", place)
         if len(header) > 1 and row == header:
-            notes.add("Left out, as the header again", place)
+            notes.add("Repeats of the header were left out", place)
         else:
             yield Row(place, dict.fromkeys(keys) | dict(zip(keys, row, strict=False)), names)
 
@@ -250,13 +250,13 @@ def _spreadsheet(path: Path, columns: Sequence[Column], _encoding: str | None, n
             if all(column.matches(top[number]) for column in columns if column.required):
                 raise
             faults.append(error)
-            notes.add("Left out, as it lacks the columns", sheet)
+            notes.add("Sheets that lack the columns were left out", sheet)
             continue
         if any(map(_width, top[:number])):
-            notes.add("Left out, as a title", f"{sheet}, above row {number + 1}")
+            notes.add("A title above the header was left out", f"{sheet}, above row {number + 1}")
         for index, row in enumerate(rows[number + 1 :], number + 2):
             if row == top[number] and _width(row) > 1:
-                notes.add("Left out, as the header again", f"{sheet}, row {index}")
+                notes.add("Repeats of the header were left out", f"{sheet}, row {index}")
             elif _width(row):
                 yield Row(f"{sheet}, row {index}", dict(zip(keys, row, strict=True)), names)
     if len(faults) == len(sheets):
@@ -299,7 +299,7 @@ def _json(path: Path, columns: Sequence[Column], encoding: str | None, notes: No
             raise ValueError(f"{place} is not a JSON object. Give an array of objects, or one object on each line.")
         for name, cell in record.items():
             if isinstance(cell, str) and _SURROGATE.search(cell):
-                notes.add("Replaced half of a character (a lone surrogate) by U+FFFD", place)
+                notes.add("Half of a character (a lone surrogate) was replaced by U+FFFD", place)
                 record[name] = _SURROGATE.sub("\ufffd", cell)
         return place, record
 
@@ -307,7 +307,7 @@ def _json(path: Path, columns: Sequence[Column], encoding: str | None, notes: No
 
 
 def _arrow(path: Path, columns: Sequence[Column], _encoding: str | None, _notes: Notes) -> Iterator[Row]:
-    """Parquet, or an Arrow stream as `save_to_disk` writes."""
+    """The rows of a Parquet file, or of an Arrow stream from `save_to_disk`."""
     import pyarrow as pa
     from pyarrow import parquet
 

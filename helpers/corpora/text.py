@@ -31,13 +31,13 @@ _HEADER = re.compile(r"[\w\" .-]+([,;\t](?! )[\w\" .-]*)+")
 
 def _unread(path: Path, sign: str) -> ValueError:
     return ValueError(
-        f"{path} is neither plain text nor a table, by {sign}. Save its text as .txt, as `pandoc -t plain` and "
-        "`pdftotext` do, or its rows as CSV. Unpack an archive first, and read a treebank with read_treebank."
+        f"{path} is neither plain text nor a table, judging by {sign}. Save its text as .txt (`pandoc -t plain` and "
+        "`pdftotext` do that), or its rows as CSV. Unpack an archive first, and read a treebank with read_treebank."
     )
 
 
 def _table_type(start: str, column: str | None) -> str | None:
-    """The suffix that a file which starts so should have had, if it is a table."""
+    """Tell from a file's `start` whether it is a table: ".json", ".csv", or None if it is not."""
     if _JSON.match(start):
         return ".json"
     first = start.partition("\n")[0]
@@ -59,7 +59,7 @@ _SUSPENDED = ("and", "or", "to", "und", "oder", "en", "of", "och", "og")  # as i
 
 
 def split_sentences(paragraph: str, language: str = "en", on_cut: Callable[[], None] = lambda: None) -> Iterator[str]:
-    """Sentences of at most LONGEST characters. A longer one is cut at a space, and `on_cut` is called."""
+    """Split a paragraph into sentences. One over LONGEST characters is cut at a space, and `on_cut` is called."""
     import sentencex
 
     text, start = " ".join(paragraph.split()), 0
@@ -79,7 +79,7 @@ def split_sentences(paragraph: str, language: str = "en", on_cut: Callable[[], N
 
 
 def _joined(lines: list[str]) -> str:
-    """Wrapped lines as one. A hyphen at a line's end goes, unless the lines spell that word with one elsewhere."""
+    """Join wrapped lines. A hyphen at a line's end is dropped, unless that word is hyphenated elsewhere in them."""
     parts, whole = lines[:1], " ".join(lines).casefold()
     for before, line in pairwise(lines):
         broken, rest = _BROKEN.search(before[-40:]), re.match(r"\w+", line)
@@ -92,7 +92,7 @@ def _joined(lines: list[str]) -> str:
 
 
 def _cell_paragraphs(cell: str) -> Iterator[str]:
-    """A table's cell, in which a line break ends no sentence, unless the lines are laid out as a document's are."""
+    """Split a table's cell into paragraphs. A line break ends one only at a bullet, a heading or an empty line."""
     lines, long = [line.strip() for line in cell.strip().splitlines()], len(cell) > LONGEST
     lines = list(paragraphs(lines)) if long else lines
     joined: list[str] = []
@@ -155,7 +155,7 @@ class Reading(NamedTuple):
 
 
 class Document(NamedTuple):
-    """A file, or an article or row in it, with the `cells` that say more of it."""
+    """A file, or an article or row in it. `cells` holds the row's columns, or the article's URL."""
 
     name: str
     label: str
@@ -164,7 +164,7 @@ class Document(NamedTuple):
 
 
 def language_code(language: str) -> str:
-    """The code that sentencex knows. It would take any other name for English, with no word said."""
+    """Check a language's code, and drop its region. sentencex would silently treat any other name as English."""
     if not (code := re.fullmatch(r"([a-z]{2,3})([-_]\w+)?", str(language).lower())):
         raise ValueError(f"The language must be a code such as 'en' or 'de', not {language!r}.")
     return code[1]
@@ -190,7 +190,7 @@ def _articles(path: Path, lines: Iterable[str], notes: Notes) -> Iterator[Docume
         elif article and line.strip() not in ("", "</doc>"):
             heading = len(line) < 30 and line.count(" ") < 2 and line.endswith(".")
             if heading or line.strip() == article.name or _WIKI_MARKUP.search(line):
-                notes.add("Left out WikiExtractor's titles, headings and lines with markup", path)
+                notes.add("WikiExtractor's titles, headings and lines with markup were left out", path)
             else:
                 kept += _BREAK.split(_TAG.sub("", html.unescape(line)))
     yield from [article] if article else []
@@ -200,9 +200,9 @@ def _rows(rows: Iterable[Row], notes: Notes) -> Iterator[Document]:
     for row in rows:
         text, label = row.chosen
         if text is not None and not isinstance(text, str):
-            raise ValueError(f"{row.place}: the text column holds {str(text)[:20]}, which is not text.")
+            raise ValueError(f"{row.place}: the text column holds {str(text)[:20]}, which is not text. Name another.")
         if not text or not text.strip():
-            notes.add("Left out, as the row has no text", row.place)
+            notes.add("Rows with no text were left out", row.place)
             continue
         label = "" if label is None else unicodedata.normalize("NFC", str(label).strip())
         # Shortened, or each sentence of a long document would carry all of it.
@@ -225,9 +225,9 @@ def _documents(path: Path, reading: Reading, notes: Notes) -> Iterable[Document]
         columns = [Column("column", reading.column, TEXT_NAMES, required=True), Column("label", reading.label or None)]
         return _rows(TABLE_READERS[kind](path, columns, reading.encoding, notes), notes)
     if column := reading.column or reading.label:
-        raise ValueError(f"{path} is plain text, which has no column {column!r}.")
+        raise ValueError(f"{path} is plain text, which has no column {column!r}. Give a table, or name no column.")
     if len(top) > 1 and all("\t" in line.strip() for line in top):
-        notes.add("Doubtful, as it was read as prose but has tabs (for a table, add a header and name it .tsv)", path)
+        notes.add("These files have tabs but were read as prose (a table needs a header and the suffix .tsv)", path)
     if start.startswith("<doc "):
         return _articles(path, lines, notes)
     found = paragraphs(lines)
@@ -236,7 +236,7 @@ def _documents(path: Path, reading: Reading, notes: Notes) -> Iterable[Document]
 
 def read_documents(file: Path, reading: Reading, notes: Notes) -> Iterator[tuple[Document, Iterator[str]]]:
     """A file's documents, each with its sentences."""
-    on_cut = partial(notes.add, f"Cut text that runs for over {LONGEST:,} characters with no sentence's end", file)
+    on_cut = partial(notes.add, f"Sentences of over {LONGEST:,} characters were cut into pieces", file)
     split = partial(split_sentences, language=reading.language, on_cut=on_cut)
     for document in _documents(file, reading, notes):
         yield document, chain.from_iterable(map(split, document.paragraphs))
@@ -246,6 +246,9 @@ def read_text(
     path: str | Path, *, column: str | None = None, encoding: str | None = None, language: str = "en"
 ) -> Iterator[str]:
     """Stream the sentences of a file or a folder. At the end, one warning says what was left out, and why.
+
+    Hard-wrapped lines are joined. So is a word that a hyphen broke, unless the paragraph hyphenates it elsewhere. A
+    sentence of over 2,000 characters is cut at a space.
 
     Parameters
     ----------
@@ -257,7 +260,7 @@ def read_text(
     encoding
         By default it is detected.
     language
-        A code such as "de", for the abbreviations and ordinals that end no sentence.
+        A code such as "de". It decides which abbreviations and ordinals do not end a sentence.
 
     Examples
     --------

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ type Entry = ParsedSentence | Tree
 
 
 def document_name(file: Path, root: Path) -> str:
-    """A file's place in its treebank, without its suffix or that of its compression."""
+    """A file's path within its treebank, without its suffix or that of its compression."""
     place = file.relative_to(root) if root.is_dir() else Path(file.name)
     return (place if place.suffix.lower() == file_type(file) else place.with_suffix("")).with_suffix("").as_posix()
 
@@ -33,32 +34,28 @@ def _is_bracketed(path: Path, encoding: str | None) -> bool:
 def read_files(
     root: Path, files: list[Path], notes: Notes, *, encoding: str | None = None, skip_malformed: bool = False
 ) -> dict[Path, list[Entry]]:
-    """The sentences of some of a treebank's files. Bracketed ones come last, with their trees left for `converted`."""
+    """Read some of a treebank's files. Bracketed ones come last, and their trees still have to be `converted`."""
     bracketed = {file: document_name(file, root) for file in files if _is_bracketed(file, encoding)}
     entries: dict[Path, list[Entry]] = {}
     for file in (file for file in files if file not in bracketed):
         blocks = read_blocks(file, document_name(file, root), encoding, notes)
         entries[file] = list(filter(None, parse_blocks(file, blocks, notes, skip_malformed)))
         if not entries[file]:
-            notes.add("Found no sentence in", file)
+            notes.add("These files hold no sentence", file)
     entries |= {file: list(trees) for file, trees in read_trees(bracketed, encoding, notes).items()}
     if not any(entries.values()):
         raise ValueError(f"{root} holds no parsed sentences in {', '.join(SUFFIXES)} files. {notes}".strip())
     return entries
 
 
-def read_entries(
-    path: str | Path, notes: Notes, *, encoding: str | None = None, skip_malformed: bool = False
-) -> list[Entry]:
-    """The same for a whole file or folder, in one list."""
+def read_entries(path: str | Path, notes: Notes, **options: Any) -> list[Entry]:
+    """Read a whole file or folder into one list. `options` are those of `read_files`."""
     root = user_path(path)
-    files = corpus_files(root, SUFFIXES, notes)
-    found = read_files(root, files, notes, encoding=encoding, skip_malformed=skip_malformed)
-    return list(chain.from_iterable(found.values()))
+    return list(chain.from_iterable(read_files(root, corpus_files(root, SUFFIXES, notes), notes, **options).values()))
 
 
 def converted(parts: list[list[Entry]], notes: Notes, *, skip_malformed: bool = False) -> list[list[ParsedSentence]]:
-    """Lists of entries from one `read_files`, with their bracketed trees converted in one go."""
+    """Convert the bracketed trees in some lists of entries from one `read_files`, in a single run of the converter."""
     trees = [entry for part in parts for entry in part if isinstance(entry, Tree)]
     parsed: dict[Tree, ParsedSentence | None] = {}
     if trees:
@@ -118,7 +115,7 @@ class Treebank:
         return self.train + self.dev + self.test
 
     def split(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
-        """An array with a row for each word of `sentences`, cut into "train", "dev" and "test"."""
+        """Cut an array that has a row for each word of `sentences` into its "train", "dev" and "test" parts."""
         sizes = [sum(len(sentence.words) for sentence in part) for part in (self.train, self.dev)]
         return dict(zip(PARTS, np.split(vectors, np.cumsum(sizes)), strict=True))
 

@@ -1,4 +1,4 @@
-"""The table of uses: a row for each use of a word in a sentence, whoever reads it."""
+"""Tables of uses, which have a row for each use of a word in a sentence: their readers and their checks."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from helpers.corpora.files import MAX_WORDS, Notes, corpus_files, file_type
+from helpers.corpora.files import FIX_OR_SKIP, MAX_WORDS, Notes, corpus_files, file_type
 from helpers.corpora.semcor import INSTANCE_COLUMNS, SenseCorpus
 from helpers.corpora.tables import TABLE_READERS, TEXT_NAMES, Column, Row
 from helpers.paths import user_path
@@ -29,11 +29,11 @@ from helpers.sentences import (
 )
 
 USE_COLUMNS = ["id", "source", "sentence", "start", "stop", "word"]
-ANSWER_COLUMNS = ["predicted", "right"]  # those that a task adds
-FEWEST_DOCUMENTS = 10  # to split by
+ANSWER_COLUMNS = ["predicted", "right"]  # the columns that a task adds
+FEWEST_DOCUMENTS = 10  # with fewer documents, a split goes by sentence
 
 _MISSING = ("NA", "N/A", "#N/A", "<NA>", "NaN")  # as R, Excel and pandas write an empty cell
-_COUNTING = "offsets count characters from 0, and end is exclusive"
+_COUNTING = "Offsets count characters from 0, and the end is exclusive"
 
 
 def tidy(cell: Any) -> str:
@@ -66,7 +66,7 @@ def split_units(uses: pd.DataFrame) -> pd.Series:
 
 
 def beside(ours: pd.DataFrame, theirs: pd.DataFrame, reserved: Collection[str] = ()) -> pd.DataFrame:
-    """Our columns, and then the user's. One whose name is taken gets "your_" before it."""
+    """Join our columns and then the user's. A user's column whose name is taken gets "your_" before it."""
     names = list[str]()
     for name in theirs.columns:
         while name in ours.columns or name in reserved or name in names:
@@ -86,7 +86,7 @@ def bare_lemma(lemma: str) -> str:
 
 
 def _whole(cell: str) -> int:
-    """The cell's whole number, or -1."""
+    """The cell as a whole number, or -1 if it is not one."""
     number = re.fullmatch(r"([0-9]{1,9})([.,]0*)?", cell)
     return int(number[1]) if number else -1
 
@@ -100,7 +100,7 @@ def _letters(characters: Iterable[str]) -> int:
 
 
 class _Mark(NamedTuple):
-    """What a row says of its word. An offset that is no whole number is -1, and `offsets` has both as written."""
+    """How a row marks its word. An offset that is not a whole number is -1, and `offsets` has both as written."""
 
     sentence: str  # as it was written, since that is what offsets count
     start: int
@@ -154,19 +154,19 @@ class _Mark(NamedTuple):
 
 
 def _check_span(mark: _Mark, known: Collection[str] = ()) -> None:
-    """The one check of spans. `known` are the words that the table's other rows mark, which vouch for this one."""
+    """Raise a ValueError if a span does not mark a word. Any of the words `known` from other rows is accepted."""
     marked, name, where = mark.marked, mark.name, f"characters {mark.start} to {mark.end} are {mark.marked[:40]!r}"
     vouched = fold(tidy(marked)) in ({name} if name else known)
     other = mark.in_utf16()
     fits_better = not name or (other.looks_named and not (mark.looks_named and mark.is_whole))
     if not vouched and other != mark and other.is_whole and fits_better:
         raise ValueError(
-            f"{where}, but {other.marked[:40]!r} if counted in UTF-16, where an emoji is two; "
-            "count an emoji as one, and name the word in a column called word"
+            f"{where}, but {other.marked[:40]!r} if counted in UTF-16, where an emoji is two characters. "
+            "Count an emoji as one, and name the word in a column called word"
         )
     if not marked:
         offsets = " to ".join(repr(cell[:20]) for cell in mark.offsets)
-        raise ValueError(f"{offsets} is no span of the sentence's {len(mark.sentence)} characters; {_COUNTING}")
+        raise ValueError(f"{offsets} is not a span of the sentence's {len(mark.sentence)} characters. {_COUNTING}")
     if marked != marked.strip():
         is_wrong = True
     elif vouched or (name and name in fold(marked) and marked.isalpha()):
@@ -178,7 +178,7 @@ def _check_span(mark: _Mark, known: Collection[str] = ()) -> None:
         is_part = marked.isalpha() and len(marked) > 2 and 1 not in mark.left_over
         is_wrong = not is_part or bool(name and not mark.looks_named)
     if is_wrong:
-        raise ValueError(f"{where}, not {repr(mark.word[:40]) if mark.word else 'a word'}; {_COUNTING}")
+        raise ValueError(f"{where}, not {repr(mark.word[:40]) if mark.word else 'a word'}. {_COUNTING}")
 
 
 def check_spans(table: pd.DataFrame) -> None:
@@ -196,7 +196,7 @@ def check_spans(table: pd.DataFrame) -> None:
 
 
 def check_uses(uses: pd.DataFrame) -> None:
-    """Refuse a table of uses that `read_uses` would not have given, such as one made by hand with wrong offsets."""
+    """Raise an error unless this is a valid table of uses. One that was made by hand may have wrong offsets."""
     if not isinstance(uses, pd.DataFrame):
         raise TypeError(f"Expected a table of uses, as from read_uses, not a {type(uses).__name__}.")
     if missing := [column for column in USE_COLUMNS if column not in uses]:
@@ -207,7 +207,7 @@ def check_uses(uses: pd.DataFrame) -> None:
 
 
 def _locate(mark: _Mark, known: Collection[str]) -> Span:
-    """The word's characters in the tidied sentence."""
+    """Find the span of a row's word in the tidied sentence, or raise a ValueError that says why it has none."""
     if not (sentence := tidy(mark.sentence)):
         raise ValueError("the sentence is empty")
     if len(sentence) > MAX_WORDS and (len(sentence) > 200 * MAX_WORDS or len(split_words(sentence)) > MAX_WORDS):
@@ -217,11 +217,11 @@ def _locate(mark: _Mark, known: Collection[str]) -> Span:
         stop = len(tidy(mark.sentence[: mark.end]))
         return stop - len(tidy(mark.marked)), stop
     if not (word := mark.word or mark.lemma):
-        raise ValueError("the word is empty; give it in a column called word (or word_column=), or by start and end")
+        raise ValueError("the word is empty. Give it in a column called word (or word_column=), or by start and end")
     if not (found := find_word(word, sentence)):
-        raise ValueError(f"the sentence does not hold {word[:40]!r}; give the word as it is spelt there, or offsets")
+        raise ValueError(f"the sentence does not hold {word[:40]!r}. Give the word as it is spelt there, or offsets")
     if not mark.occurrence and len(found) > 1:
-        raise ValueError(f"{word[:40]!r} occurs {len(found)} times; say which in a column called occurrence, from 1")
+        raise ValueError(f"{word[:40]!r} occurs {len(found)} times. Say which (1, 2, …) in a column called occurrence")
     if not 1 <= (number := _whole(mark.occurrence or "1")) <= len(found):
         raise ValueError(f"occurrence {mark.occurrence[:20]!r} is not a number from 1 to {len(found)}")
     return found[number - 1]
@@ -265,7 +265,7 @@ class _Use(NamedTuple):
 
 
 def _from_concordance(left: str, keyword: str, right: str) -> tuple[str, str, str]:
-    """A line of a concordance as one text, with the keyword's offsets. Sentence tags are no part of the text."""
+    """Join a line of a concordance into one text, with the keyword's offsets. Tags such as <s> are dropped."""
     left, keyword, right = (tidy(re.sub(r"</?[sp]>", " ", cell)) for cell in (left, keyword, right))
     left += "" if not left or left[-1] in "([" else gap(left[-1], keyword[:1])
     space = "" if not right or right[0] in ".,;:!?)]" else gap(keyword[-1:], right[0])
@@ -283,12 +283,12 @@ def _use(row: Row, columns: dict[str, Column], notes: Notes) -> _Use:
         sentence, start, end = _from_concordance(cells["left"], cells["keyword"], cells["right"])
         taken += ["left", "keyword", "right"]
     elif names["sentence"] == names["left"] and not columns["sentence"].name:
-        raise ValueError(f"{row.place} has a left context but no keyword and right one. Call them KWIC and right.")
+        raise ValueError(f"{row.place} has a left context, but needs columns called KWIC (the keyword) and right too.")
     elif columns["offsets"].name or not (start or end):
         if spans := _SPANS.fullmatch(offsets):
             start, end = spans[1], spans[2]
             if spans[3]:
-                notes.add("Took the first of several spans", row.place)
+                notes.add("Only the first of several spans was used", row.place)
         elif columns["offsets"].name or names["offsets"] == "indexes_target_token":  # others may hold something else
             start, _, end = offsets.partition(":")
         taken += ["offsets"] if columns["offsets"].name else []
@@ -310,12 +310,12 @@ def _files(path: Path, notes: Notes) -> list[Path]:
     if not {"uses", "judgments"} <= set(kinds.values()):
         return files
     for file in (file for file in files if kinds[file] not in ("uses", "judgments")):
-        notes.add("Left out, as only the uses of a word usage graph are read", file.relative_to(path).as_posix())
+        notes.add("Only the uses of a word usage graph were read, and not these", file.relative_to(path).as_posix())
     return [file for file in files if kinds[file] == "uses"]
 
 
 def _uses(files: list[Path], columns: dict[str, Column], encoding: str | None, notes: Notes) -> Iterator[_Use]:
-    """A row without an id gets its number, in which the rows that are left out count too."""
+    """Stream the rows of some tables. A row without an id gets its number, counting the rows that are left out."""
     numbers = map(str, count())
     for file in files:
         if file_type(file) not in TABLE_READERS:
@@ -327,7 +327,7 @@ def _uses(files: list[Path], columns: dict[str, Column], encoding: str | None, n
                 yield use._replace(id=use.id or number)
             elif any(map(tidy, row.cells.values())):
                 next(numbers)
-                notes.add("Left out, as the row has no sentence, word or sense", row.place)
+                notes.add("Rows with no sentence, word or sense were left out", row.place)
 
 
 def _located(uses: list[_Use], notes: Notes, skip_malformed: bool) -> list[tuple[_Use, Span]]:
@@ -342,15 +342,15 @@ def _located(uses: list[_Use], notes: Notes, skip_malformed: bool) -> list[tuple
             wrong_offsets += faults[-1:] if any(mark.offsets) else []
         else:
             if mark.word and any(mark.offsets) and not mark.looks_named:
-                notes.add("Took for a form of the row's word a span that does not look like it", use.place)
+                notes.add("Check these rows, whose offsets mark text that does not look like their word", use.place)
     # If the offsets are counted in another way, the spans that pass do so by chance.
     if 2 * len(wrong_offsets) > (total := sum(any(mark.offsets) for mark in marks)):
         raise ValueError(
-            f"{wrong_offsets[0]}. In all, {len(wrong_offsets):,} of the {total:,} span(s) fail. "
+            f"{wrong_offsets[0]}. In all, {len(wrong_offsets):,} of the {total:,} span(s) are wrong. "
             "If these columns hold something else, such as times, rename them."
         )
     if faults and not skip_malformed:
-        raise ValueError(f"{faults[0]}. Fix it, or pass skip_malformed=True.")
+        raise ValueError(f"{faults[0]}. {FIX_OR_SKIP}")
     if faults:
         notes.add(f"Skipped {len(faults)} malformed row(s). The first", faults[0])
     return located
@@ -359,7 +359,7 @@ def _located(uses: list[_Use], notes: Notes, skip_malformed: bool) -> list[tuple
 def _read(
     path: Path, columns: dict[str, Column], encoding: str | None, skip_malformed: bool, notes: Notes
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The table of uses, and each one's label. If `columns` asks for a label, the rows without one are left out."""
+    """Read the table of uses, and each use's label. If `columns` asks for a label, rows without one are left out."""
     files = _files(path, notes)
     uses = list(_uses(files, columns, encoding, notes))
     if uses and not any(use.mark.word or use.mark.lemma or any(use.mark.offsets) for use in uses):
@@ -445,7 +445,7 @@ def read_sense_table(
     path, sentence_column, word_column, offsets_column, encoding, skip_malformed
         As for `read_uses`.
     sense_column
-        The column of labels, if it is not called sense. They need be distinct only within a word, in any letter case.
+        The column of labels, if it is not called sense. Different words may share a label, and letter case is ignored.
 
     Returns
     -------
@@ -460,7 +460,7 @@ def read_sense_table(
         typed = uses.word + "%" + pd.Series(labels)
         senses = as_labels(typed)
         for source in uses.source[senses != typed]:
-            notes.add("Took a label for an earlier one that differs only in letter case", source)
+            notes.add("Labels that differ only in letter case were merged", source)
     sentences, places = zip(*map(written_around, uses.sentence, uses.start, uses.stop), strict=True)
     ours = uses[["id", "source"]].assign(
         document=split_units(uses),
@@ -478,7 +478,7 @@ def read_sense_table(
 
 def has_marks(path: str | Path, *, sentence_column: str | None = None, encoding: str | None = None) -> bool:
     """Whether this is a table, or a folder of them, whose first rows give offsets, or a word and its occurrence."""
-    with suppress(OSError, ValueError):  # whichever reader is then used says what is wrong
+    with suppress(OSError, ValueError):  # the reader that is then chosen will report the error
         uses = _uses(_files(user_path(path), Notes()), _columns(sentence_column, None, None), encoding, Notes())
         first = [use.mark for use in islice(uses, 1000)]  # an occurrence is given only where the word repeats
         if any(mark.word and mark.occurrence.isdigit() for mark in first):

@@ -23,7 +23,7 @@ _ENDINGS = {
 type _Synset = tuple[str, str]  # a part of speech, and a place in its data file
 
 
-def plain_key(key: str) -> str:
+def bare_key(key: str) -> str:
     """A sense key without the marker of an adjective's position, (a), (p) or (ip), which WordNet's index lacks."""
     return re.sub(r"\((?:a|p|ip)\)", "", key)
 
@@ -41,7 +41,7 @@ def _part(key: str) -> str:
 
 
 class WordNet:
-    """A WordNet folder's `index.sense`, `data.*` and `*.exc` files."""
+    """WordNet's senses, read from a folder's `index.sense`, `data.*` and `*.exc` files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -53,7 +53,7 @@ class WordNet:
         return (self._folder / name).read_text("utf-8").splitlines()
 
     def _starting(self, prefix: str) -> list[list[str]]:
-        """The index's rows that start so: a key, its place in the data file, its rank and its count."""
+        """The index's rows that start with `prefix`: a key, its place in the data file, its rank and its count."""
         first, last = bisect_left(self._index, prefix), bisect_left(self._index, prefix + "\uffff")
         return [line.split() for line in self._index[first:last]]
 
@@ -66,7 +66,7 @@ class WordNet:
         return [row[0] for row in self._rows(item)]
 
     def counted(self, item: str) -> bool:
-        """Whether the order of an item's senses rests on counts of tagged text. If not, it says little."""
+        """Whether the order of an item's senses is based on counts in tagged text. If not, the order means little."""
         return any(row[3:] not in ([], ["0"]) for row in self._rows(item))
 
     def gloss(self, key: str) -> str:
@@ -78,7 +78,7 @@ class WordNet:
         return re.findall(r'"([^"]+)"', self._entry(key).removeprefix(self.gloss(key)))
 
     def uses(self, key: str) -> list[tuple[str, int, int]]:
-        """Those `examples` that hold the sense's own word, in any form, each with where that starts and stops."""
+        """The `examples` that hold the sense's own word, in any form, each with that word's start and stop."""
         lemma, pos, found = key.partition("%")[0].replace("_", " "), _part(key), []
         wanted = [lemma[start:end] for start, end in word_spans(lemma)]
         for text in self.examples(key):
@@ -91,12 +91,12 @@ class WordNet:
         return found
 
     def lemmas(self, form: str, pos: str) -> list[str]:
-        """What a word in lower case might be a form of: "mouse" for the NOUN "mice". Not all of them are words."""
+        """The possible lemmas of a lower-case word: "mouse" for the NOUN "mice". Not all of them are real words."""
         regular = [form.removesuffix(old) + new for old, new in _ENDINGS[pos] if form.endswith(old)]
         return list(dict.fromkeys([form, *regular, *self._irregular.get((pos, form), [])]))
 
     def synonyms(self, key: str) -> list[str]:
-        """The keys of the other words that have this very sense."""
+        """The keys of the other words in this sense's synset."""
         return [other for other in self._members.get(self._synset(key), []) if other != key]
 
     def linked(self, key: str) -> list[str]:

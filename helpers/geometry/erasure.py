@@ -1,4 +1,4 @@
-"""Erasing what a linear probe reads, and drawing random subspaces that take as much away."""
+"""Erasing the subspace that a linear probe reads, and random controls that remove as much variance."""
 
 import copy
 import warnings
@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _NEGLIGIBLE = 1e-6  # of the largest singular value: about what float32 can tell from zero
-_MASSIVE = 5  # times the median length. The few such vectors would own the covariance, and so every control
+_MASSIVE = 5  # times the median length. The few longer vectors would dominate the covariance, and so every control
 _MOST_TILT = 8.0
 _ROWS_AT_ONCE = 8192
-_TWINS = 16  # a stream of random numbers of their own: a probe starts from its seed's, and keeps much of that start
+_CONTROL_STREAM = 16  # keeps a control's random numbers apart from those that start a probe with the same seed
 
 
 def remove_subspace(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """The vectors with nothing left along some directions, by orthogonal projection.
+    """Remove from each vector its component along some directions, by orthogonal projection.
 
     Parameters
     ----------
@@ -40,7 +40,7 @@ def remove_subspace(vectors: np.ndarray, basis: np.ndarray) -> np.ndarray:
 def _basis(directions: Any) -> np.ndarray:
     """An orthonormal basis [dim, rank] of the directions, or of a probe's matrix."""
     if hasattr(directions, "fit") and not hasattr(directions, "matrix_"):
-        raise ValueError(f"This {type(directions).__name__} has no matrix_. Fit it, or pass its directions [dim, k].")
+        raise ValueError(f"This {type(directions).__name__} is not fitted. Fit it, or pass its directions [dim, k].")
     matrix = np.asarray(getattr(directions, "matrix_", directions), dtype=float)
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2:
@@ -71,12 +71,12 @@ def _moments(vectors: ArrayLike, dim: int) -> tuple[np.ndarray, np.ndarray, floa
     centred = (rows[block] - mean for block in blocks)
     covariance = sum((block.T @ block for block in centred), np.zeros((dim, dim))) / len(ordinary)
     if not covariance.any():
-        raise ValueError("The vectors are all the same.")
+        raise ValueError("The vectors are all the same, so there is nothing to erase. Pass a sample of the layer.")
     return np.asarray(mean), covariance, limit
 
 
 class Erasure:
-    """The least change to a layer's vectors after which `vectors @ directions` is the same for all of them.
+    """Erases some directions: the smallest change after which `vectors @ directions` is the same for every vector.
 
     With B for the directions, x becomes x − (x − μ) B (BᵀΣB)⁻¹ BᵀΣ, the projection of LEACE (Belrose et al. 2023).
     Call it on vectors [..., dim], give it to a task as `transform=`, or put it in a model with `Encoder.edited`.
@@ -84,11 +84,11 @@ class Erasure:
     Parameters
     ----------
     directions : array [dim] or [dim, k], or a fitted probe
-        Only their span counts.
+        Only the subspace that they span matters.
     vectors : array [word, dim], optional
         A sample of the layer, which gives the mean μ and the covariance Σ. A vector over five times the sample's median
-        length, as a decoder's first is, is neither counted nor ever changed. Without a sample, this is the orthogonal
-        projection.
+        length, such as a decoder's first, is left out of these and is never changed. Without a sample, the erasure is
+        the orthogonal projection.
 
     Examples
     --------
@@ -115,7 +115,7 @@ class Erasure:
 
     @property
     def dim(self) -> int:
-        """The width of the vectors that it takes."""
+        """The number of dimensions of the vectors that it takes."""
         return self._factors[1].shape[0]
 
     @property
@@ -125,7 +125,7 @@ class Erasure:
 
     @property
     def variance_share(self) -> float:
-        """The part of the sample's variance that it removes, from 0 to 1. Without a sample it is rank / dim."""
+        """The share of the sample's variance that it removes, from 0 to 1. Without a sample it is rank / dim."""
         return self._share
 
     def __repr__(self) -> str:
@@ -147,18 +147,18 @@ class Erasure:
         return variances[::-1].clip(min=0), axes[:, ::-1]
 
     def twin(self, *, seed: int = 0) -> Self:
-        """A random control: the erasure of a random subspace of the same rank, which removes as much variance.
+        """Draw a random control (a "twin"): the erasure of a random subspace with the same rank and `variance_share`.
 
-        A uniform draw is tilted toward the sample's strong axes, or away from them, until the shares agree. Each
-        `seed` gives another draw.
+        A uniform draw is tilted toward the sample's axes of high variance, or away from them, until the shares agree.
+        Each `seed` gives another draw.
         """
         from scipy import optimize
 
         variances, axes = self._spectrum
         # Layer norm leaves one axis with next to no variance, which must not swamp a tilt away from the strong ones.
         scales = variances.clip(min=1e-3 * np.median(variances[variances > 0]))[:, None] / variances.mean()
-        # Drawn in the model's own axes, so that it does not hang on the signs that `eigh` happens to give.
-        draw = axes.T @ np.random.default_rng([seed, _TWINS]).normal(size=(self.dim, self.rank))
+        # Drawn in the model's own axes, so that it does not depend on the signs that `eigh` happens to give.
+        draw = axes.T @ np.random.default_rng([seed, _CONTROL_STREAM]).normal(size=(self.dim, self.rank))
 
         def tilted(power: float) -> np.ndarray:
             return np.linalg.qr(scales**power * draw).Q
@@ -172,12 +172,9 @@ class Erasure:
             power = -np.sign(untilted) * _MOST_TILT
             if untilted * excess(power) < 0:
                 power = optimize.brentq(excess, 0, power, xtol=1e-5)
-        twin = copy.copy(self)
-        twin._aim(axes @ tilted(power))
-        if abs(twin._share - self._share) > 0.02 * self._share:
-            warnings.warn(
-                f"No random subspace of rank {self.rank} removes {self._share:.2%} of the variance. "
-                f"The nearest removes {twin._share:.2%}.",
-                stacklevel=3,
-            )
-        return twin
+        control = copy.copy(self)
+        control._aim(axes @ tilted(power))
+        if abs(control._share - self._share) > 0.02 * self._share:
+            wanted = f"No random subspace of rank {self.rank} removes {self._share:.2%} of the variance"
+            warnings.warn(f"{wanted}. The nearest, which is the control, removes {control._share:.2%}.", stacklevel=3)
+        return control

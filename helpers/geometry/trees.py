@@ -1,6 +1,6 @@
 """Trees, their embeddings in Euclidean space, and how to compare two such shapes.
 
-A tree is given as heads: node i hangs from node heads[i] - 1, and a head of 0 marks the root.
+A tree is given as heads: the parent of node i is node heads[i] - 1, and a head of 0 marks the root.
 """
 
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ type Seed = int | np.random.Generator
 
 
 def ancestry(heads: Sequence[int]) -> np.ndarray:
-    """[node, node]: whether the column lies on the row's path to the root, both ends included."""
+    """A mask [node, node] of whether the column lies on the row's path to the root, both ends included."""
     parents = np.asarray(heads, dtype=int) - 1
     if parents.ndim != 1 or (parents == -1).sum() != 1:
         raise ValueError(f"A tree has one root (a head of 0), but these heads have {(parents == -1).sum()}.")
@@ -25,11 +25,11 @@ def ancestry(heads: Sequence[int]) -> np.ndarray:
         nodes, above = nodes[climbing], parents[above][climbing]
         if not len(nodes):
             return on_path
-    raise ValueError("The heads form a cycle.")
+    raise ValueError("The heads form a cycle, so they are not a tree. Count them from 1, with 0 for the root.")
 
 
 def tree_depths(heads: Sequence[int]) -> np.ndarray:
-    """[node]: the number of edges up to the root."""
+    """The depth [node] of each node: the number of edges up to the root."""
     return ancestry(heads).sum(axis=1) - 1
 
 
@@ -69,7 +69,7 @@ def spanning_tree(distances: np.ndarray, *, root: int = 0) -> list[int]:
     ----------
     distances : array [node, node]
     root : int
-        The node, counted from 0, from which the others hang.
+        The node, counted from 0, that is to be the root.
 
     Examples
     --------
@@ -95,7 +95,7 @@ def random_branch_embedding(heads: Sequence[int], *, dim: int, seed: Seed = 0) -
 
 
 def random_embedding(nodes: int, *, dim: int, seed: Seed = 0) -> np.ndarray:
-    """Points [node, dim], drawn independently from N(0, I / dim), which know nothing of any tree."""
+    """Points [node, dim] drawn independently from N(0, I / dim): a baseline that ignores the tree."""
     if dim < 1:
         raise ValueError(f"dim must be at least 1, not {dim}.")
     return np.random.default_rng(seed).normal(scale=dim**-0.5, size=(nodes, dim))
@@ -108,7 +108,7 @@ def power_embedding(distances: np.ndarray, p: float) -> np.ndarray:
     ----------
     distances : array [node, node]
     p : float
-        The power. Any from 2 up suits a tree; one that is too small is an error.
+        The power. Every tree has such points for p of 2 or more. If there are none, a ValueError is raised.
 
     Returns
     -------
@@ -125,14 +125,14 @@ def power_embedding(distances: np.ndarray, p: float) -> np.ndarray:
 
 
 def principal_components(points: np.ndarray, *, dim: int = 2) -> np.ndarray:
-    """`points` [point, any], centred, along their `dim` axes of greatest variance: [point, dim], padded with zeros."""
+    """Project `points` [point, any] on their first `dim` principal components. Missing ones are padded with zeros."""
     left, lengths, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     kept = (left * lengths)[:, :dim]
     return np.pad(kept, [(0, 0), (0, dim - kept.shape[1])])
 
 
 def align(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """`points` [point, dim] centred, then turned or mirrored to lie as close to `reference` [point, dim] as can be."""
+    """Centre `points` [point, dim], and rotate or mirror them to lie as close as possible to `reference`."""
     from scipy import linalg
 
     centred = points - points.mean(axis=0)
@@ -140,14 +140,14 @@ def align(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def procrustes_distance(first: np.ndarray, second: np.ndarray, *, dim: int | None = None) -> float:
-    """How unlike two shapes are, from 0 to 1, whatever their place, size and turn.
+    """The Procrustes distance between two shapes, from 0 (alike) to 1, ignoring position, scale and rotation.
 
     Parameters
     ----------
     first, second : array [point, any]
         The same points, in the same order.
     dim : int, optional
-        Compare only so many of each shape's principal components.
+        Compare only this many of each shape's principal components.
     """
     from scipy import spatial
 

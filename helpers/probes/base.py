@@ -19,14 +19,14 @@ from helpers.settings import Rule, check_settings
 PROBE_FORMAT = 1
 
 
-def _plain(array: Any) -> np.ndarray:
+def _storable(array: Any) -> np.ndarray:
     array = np.asarray(array)
     return array.astype(str) if array.dtype == object else array  # objects would need pickle
 
 
 def _write(path: Path, probe: "Probe", settings: dict[str, Any]) -> None:
     header = {"format": PROBE_FORMAT, "class": type(probe).__name__, "settings": settings}
-    state: dict[str, Any] = {name: _plain(value) for name, value in vars(probe).items() if name.endswith("_")}
+    state: dict[str, Any] = {name: _storable(value) for name, value in vars(probe).items() if name.endswith("_")}
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(file, header=json.dumps(header, default=np.generic.item), **state)
 
@@ -52,18 +52,18 @@ def _read(path: Path, cls: type) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def identity(encoder: Any) -> str:
-    """What an encoder's vectors are of: its weights, or else its name. Edits and hooks leave it the same model."""
+    """Identify an encoder's model by its weights' revision, or else its name. Edits and hooks do not change this."""
     weights, *changes = str(getattr(encoder, "revision", encoder.name)).split("+")
     return weights + "+normalised" * ("normalised" in changes)
 
 
 class Probe(BaseEstimator):
-    """The base of the probes. Settings go in the constructor, and what is learned in attributes that end in `_`.
+    """The base class of the probes. Settings go in the constructor, and what is learned in attributes that end in `_`.
 
     Attributes
     ----------
     model_, revision_, layers_, pooling_
-        Only if a task fitted the probe: the model's name and identity, the layers that were read (none for all of
+        Set only if a task fitted the probe: the model's name and identity, the layers that were read (none for all of
         attention), and how a word's pieces were pooled.
     """
 
@@ -74,7 +74,7 @@ class Probe(BaseEstimator):
     pooling_: str
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings by name, with those that a subclass hands on as ``**settings``. `deep` is scikit-learn's."""
+        """The settings by name, including those that a subclass passes on as ``**settings``, as in scikit-learn."""
         settings = super().get_params(deep)
         for cls in type(self).__mro__:
             _, *taken = inspect.signature(cls.__init__).parameters.values()  # type: ignore[misc]
@@ -102,7 +102,7 @@ class Probe(BaseEstimator):
         if self.revision_ != (found := identity(encoder)):
             if self.revision_.removesuffix("+normalised") == found.removesuffix("+normalised"):
                 how = "through" if len(self.revision_) > len(found) else "without"
-                raise ValueError(f"The probe was fitted on {self.model_} {how} `normalised`, so read it that way.")
+                raise ValueError(f"The probe was fitted on {self.model_} {how} `normalised`. Read the model that way.")
             ours, theirs = f"{self.model_} ({self.revision_[:8]})", f"{encoder.name} ({found[:8]})"
             raise ValueError(f"The probe was fitted on {ours}, so it cannot read {theirs}.")
         layers = sorted(self.layers_.tolist())
@@ -117,14 +117,14 @@ class Probe(BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path, *, encoder: Any = None, layer: int | Iterable[int] | None = None) -> Self:
-        """The fitted probe that `save` wrote.
+        """Read a fitted probe that `save` wrote.
 
         Parameters
         ----------
         path : str or Path
             The file.
         encoder, layer : optional
-            What the probe is to read. They go to `check_encoder`.
+            The model and layer that the probe is to read. If they are given, `check_encoder` checks them.
         """
         header, state = _read(Path(path), cls)
         probe = _kinds(cls)[header["class"]](**header["settings"])
@@ -140,13 +140,16 @@ class LinearProbe(Probe):
     matrix_: np.ndarray
 
     def transform(self, vectors: Any) -> np.ndarray:
-        """The points [word, rank] in the probe's space, of `vectors` [word, dim]."""
+        """Map `vectors` [word, dim] to points [word, rank] in the probe's space.
+
+        An array does not say which model or layer it is from, so only its width is checked. See `check_encoder`.
+        """
         check_is_fitted(self)
         return check_vectors(vectors, dim=len(self.matrix_)) @ self.matrix_
 
 
 def check_vectors(vectors: Any, rows: int | None = None, dim: int | None = None) -> np.ndarray:
-    """`vectors` as float32 [row, dim], or an error that says what is wrong with them."""
+    """Return `vectors` as float32 [row, dim], or raise a ValueError that says what is wrong with them."""
     array = np.asarray(vectors, dtype=np.float32)
     if array.ndim != 2:
         hint = " Encoder.embed gives [layer, word, dim]: pick one layer." if array.ndim == 3 else ""
@@ -161,7 +164,7 @@ def check_vectors(vectors: Any, rows: int | None = None, dim: int | None = None)
 
 
 def fit_cached[P](probe: P, *data: Any, key: str | None = None, **options: Any) -> P:
-    """Fit a probe, or give it what the same fit learned before.
+    """Fit a probe, or load the result of the same fit from the cache.
 
     Parameters
     ----------
@@ -169,7 +172,7 @@ def fit_cached[P](probe: P, *data: Any, key: str | None = None, **options: Any) 
         One of this package's probes is stored under its data, its settings and the package's source. Any other, a
         subclass included, is fitted every time, unless it is a `Probe` and has a `key`.
     *data, **options
-        What `probe.fit` takes. A fit is stored only if these are arrays, lists and plain values.
+        The arguments of `probe.fit`. A fit is stored only if these are arrays, lists, numbers and strings.
     key : str, optional
         A name for your own code in the probe and in its settings. Change it whenever that code changes.
 
@@ -193,7 +196,7 @@ def fit_cached[P](probe: P, *data: Any, key: str | None = None, **options: Any) 
 
 
 def _stored_fit(probe: Any, data: tuple, options: dict[str, Any], key: str | None) -> Path | None:
-    """Where this fit is stored, or None if it runs code that nothing names."""
+    """The path of this fit in the cache, or None if it runs the user's own code without a `key`."""
     if not isinstance(probe, Probe) or (key is None and not is_ours(probe)):
         return None
     settings = {name: value for name, value in vars(probe).items() if not name.endswith("_")}
@@ -201,6 +204,6 @@ def _stored_fit(probe: Any, data: tuple, options: dict[str, Any], key: str | Non
         settings = {name: value for name, value in settings.items() if not callable(value)}
     try:
         name = fingerprint(PROBE_FORMAT, type(probe).__name__, package_fingerprint(), key, settings, data, options)
-    except TypeError:  # more than arrays and plain values
+    except TypeError:  # some argument cannot be fingerprinted
         return None
     return cache_dir() / "probes" / f"{name}.npz"

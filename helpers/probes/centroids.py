@@ -33,7 +33,7 @@ class SenseCentroids(Probe):
     ----------
     standardise : bool
         Whether cosines are taken after each dimension is given a mean of 0 and a standard deviation of 1 over the
-        training vectors. Without it, a few outsized dimensions decide every cosine of a model such as GPT-2.
+        training vectors. Without it, a few very large dimensions dominate every cosine of a model such as GPT-2.
 
     Attributes
     ----------
@@ -68,7 +68,7 @@ class SenseCentroids(Probe):
         return self
 
     def _rows(self, candidates: Sequence[Sequence[str]]) -> np.ndarray:
-        """[word, candidate]: each candidate's row in `centroids_`, or -1."""
+        """Each candidate's row [word, candidate] in `centroids_`, or -1."""
         check_is_fitted(self)
         if any(isinstance(keys, str) for keys in candidates):
             raise TypeError("Each word needs a list of candidate senses, not a single string.")
@@ -79,15 +79,15 @@ class SenseCentroids(Probe):
         return rows
 
     def counts(self, candidates: Sequence[Sequence[str]]) -> np.ndarray:
-        """[word, candidate]: how often each candidate occurred in training."""
+        """How often each candidate [word, candidate] occurred in training."""
         return np.append(self.counts_, 0)[self._rows(candidates)]
 
     def similarities(
         self, vectors: ArrayLike, candidates: Sequence[Sequence[str]], *, projection: np.ndarray | None = None
     ) -> np.ndarray:
-        """[word, candidate]: cosines to the centroids, NaN for a sense that training never saw.
+        """The cosines [word, candidate] to the centroids, or NaN for a sense that training never saw.
 
-        `projection` [dim, m] maps the words and the centroids first, in the place of standardising.
+        `projection` [dim, m] maps the words and the centroids first, instead of standardising them.
         """
         rows = self._rows(candidates)
         words = check_vectors(vectors, len(rows), self.centroids_.shape[1])
@@ -109,19 +109,19 @@ class SenseCentroids(Probe):
     def predict(
         self, vectors: ArrayLike, candidates: Sequence[Sequence[str]], *, projection: np.ndarray | None = None
     ) -> np.ndarray:
-        """Each word's nearest candidate among those seen in training, or else its first candidate."""
+        """Each word's nearest candidate among those seen in training. The fallback is its first candidate."""
         return pick(candidates, self.similarities(vectors, candidates, projection=projection))
 
 
 def is_right(predicted: Iterable[str], gold: Iterable[Collection[str]]) -> np.ndarray:
-    """[word]: whether each prediction is among its word's gold keys."""
+    """A mask [word] of whether each prediction is among its word's gold keys."""
     return np.array(
         [key == keys if isinstance(keys, str) else key in keys for key, keys in zip(predicted, gold, strict=True)]
     )
 
 
 def centroids_without(vectors: ArrayLike, labels: ArrayLike, words: np.ndarray, left_out: np.ndarray) -> np.ndarray:
-    """[case, word, dim]: the centroid of the label of each of `words` [case, word], less `left_out` [case, any]."""
+    """The centroid [case, word, dim] of the label of each of `words` [case, word], without `left_out` [case, any]."""
     codes = pd.factorize(np.asarray(labels))[0]
     inputs = check_vectors(vectors, len(codes))
     sums, counts = group_sums(inputs, codes)[codes[words]], np.bincount(codes)[codes[words]]
@@ -146,14 +146,14 @@ def _checked(clues: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 class SenseRanker(Probe):
-    """Scores each candidate sense by a weighted sum of its clues.
+    """Scores each candidate sense by a weighted sum of its clues, which are features such as cosines and counts.
 
-    A softmax turns a word's scores into shares, and the weights maximise the logarithm of the right senses' share.
+    A softmax turns a word's scores into probabilities, and the weights maximise the right senses' log probability.
 
     Parameters
     ----------
     penalty : float
-        This times the squared weights, of clues scaled to a standard deviation of 1, keeps them finite.
+        The strength of the L2 penalty on the weights, with each clue scaled to a standard deviation of 1.
     """
 
     rules: ClassVar = {"penalty": NOT_NEGATIVE}
@@ -162,7 +162,7 @@ class SenseRanker(Probe):
         self.penalty = penalty
 
     def fit(self, clues: ArrayLike, right: ArrayLike) -> Self:
-        """`clues` is [word, candidate, clue], NaN past a word's last candidate. `right` is [word, candidate]."""
+        """Learn from `clues` [word, candidate, clue], NaN past the last candidate, and `right` [word, candidate]."""
         self.check()
         array, listed = _checked(clues)
         marked = np.asarray(right, dtype=bool)
@@ -177,7 +177,7 @@ class SenseRanker(Probe):
         rows, starts = rows / spread, np.cumsum(sizes) - sizes
 
         def log_total(scores: np.ndarray) -> tuple[float, np.ndarray]:
-            """The sum over words of log(sum(exp(scores))), and its slope [clue]."""
+            """The sum over words of log(sum(exp(scores))), and its gradient [clue]."""
             totals = np.logaddexp.reduceat(scores, starts)
             return totals.sum(), np.exp(scores - np.repeat(totals, sizes)) @ rows
 
@@ -191,7 +191,7 @@ class SenseRanker(Probe):
         return self
 
     def scores(self, clues: ArrayLike) -> np.ndarray:
-        """[word, candidate]: the weighted sums, NaN past a word's last candidate."""
+        """The weighted sums [word, candidate] of the clues, NaN past a word's last candidate."""
         check_is_fitted(self)
         array = _checked(clues)[0]
         if array.shape[-1] != len(self.weights_):

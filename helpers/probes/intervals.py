@@ -31,7 +31,7 @@ class Estimate(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """For a difference: 1 or -1 if the interval lies to one side of zero, and 0 if it does not."""
+        """1 if the interval lies above zero, -1 if it lies below, and 0 if it includes zero."""
         return int(self.low > 0) - int(self.high < 0)
 
 
@@ -47,7 +47,7 @@ class StandardError(NamedTuple):
 
 
 def _jackknife(totals: np.ndarray, sizes: np.ndarray) -> StandardError:
-    """The error of a mean, from how it moves when each group is left out. Both arrays are [group]."""
+    """The jackknife standard error of a mean, from each group's total and size [group]."""
     if (count := len(sizes)) < 2:
         return StandardError(np.nan, 1)
     moves = (totals.sum() - totals) / (sizes.sum() - sizes) - totals.sum() / sizes.sum()
@@ -63,7 +63,7 @@ def _seed_error(by_seed: np.ndarray) -> StandardError:
 def _mean(
     values: ArrayLike, groups: ArrayLike | None, weights: ArrayLike | None
 ) -> tuple[np.ndarray, StandardError, int]:
-    """Each seed's mean [seed], the error that the test items give the mean of those, and the items' number."""
+    """Each seed's mean [seed], the standard error of their mean over the test items, and the number of items."""
     values = np.atleast_2d(np.asarray(values, dtype=float))  # [seed, item]
     if not values.size:
         raise ValueError("There is nothing to average.")
@@ -76,7 +76,7 @@ def _mean(
 
 
 def _with_seeds(by_seed: np.ndarray, below: float, above: float, n: int) -> Estimate:
-    """The mean over seeds. Their error adds to how far the test items' interval reaches, as independent errors do."""
+    """The mean over seeds, whose interval adds their spread to that of the test items, in quadrature."""
     value, seeds = float(by_seed.mean()), _seed_error(by_seed).reach()
     return Estimate(value, value - float(np.hypot(below, seeds)), value + float(np.hypot(above, seeds)), n)
 
@@ -137,22 +137,22 @@ def percent(right: ArrayLike, groups: ArrayLike | None = None, *, versus: ArrayL
     by_seed, error, n = _mean(right, groups, None)
     share = by_seed.mean()
     variance = share * (1 - share)  # of one answer
-    # t² over the number of independent answers that would have this error. If all agree, there is no error to go by.
+    # t² over the effective number of independent answers. If all answers agree, the error is 0, so use 1/√n.
     pull = error.reach() ** 2 / variance if variance > 0 else error._replace(size=error.size + n**-0.5).reach() ** 2
     shift = pull * (0.5 - share) / (1 + pull)
     reach = np.sqrt(pull * variance + pull**2 / 4) / (1 + pull)
     estimate = _with_seeds(100 * (by_seed - versus), 100 * (reach - shift), 100 * (reach + shift), n)
-    low, high = np.clip(estimate[1:3], 0 - 100 * versus, 100 - 100 * versus).tolist()  # the seeds' spread knows no ends
+    low, high = np.clip(estimate[1:3], 0 - 100 * versus, 100 - 100 * versus).tolist()  # seeds can push it past 100
     return estimate._replace(low=low, high=high)
 
 
 def p_value(differences: ArrayLike, groups: ArrayLike | None = None) -> float:
-    """The two-sided p-value for a mean difference of zero. It is under 0.05 just when `mean_interval` excludes zero.
+    """The two-sided p-value for a mean difference of zero. It is under 0.05 exactly when `mean_interval` excludes 0.
 
     Parameters
     ----------
     differences : array [item] or [seed, item]
-        One method's results less another's, on the same items.
+        One method's results minus another's, on the same items.
     groups : array [item], optional
         As for `mean_interval`.
 
@@ -175,7 +175,7 @@ def p_value(differences: ArrayLike, groups: ArrayLike | None = None) -> float:
 
 
 def mean_of_seeds(estimates: Iterable[Estimate]) -> Estimate:
-    """The mean of one figure over several trainings.
+    """Average one estimate over several trainings that differ only in their seed.
 
     Parameters
     ----------
@@ -231,5 +231,5 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def resampled_unit(documents: ArrayLike) -> str:
-    """What intervals resample, given each item's document: "document", or "sentence" if there are fewer than ten."""
+    """The unit that intervals resample: "document", or "sentence" if `documents` names fewer than ten."""
     return "document" if len(pd.unique(np.asarray(documents))) >= 10 else "sentence"

@@ -14,7 +14,7 @@ from helpers.probes.structural import Batch, Heads, StructuralProbe, _squared, c
 from helpers.settings import FLAG, POSITIVE
 
 SHARPNESS = 20  # multiplies the cosines, which differ too little for a softmax
-_UNKNOWN = -100  # the label that torch's cross-entropy passes over
+_UNKNOWN = -100  # the label that torch's cross-entropy ignores
 _STOPS = '.,;:!?…—"“”«»()[]{}'  # always punctuation, whereas ' may be a possessive, and - may mean "to"
 
 type Relations = Sequence[Sequence[str]]
@@ -32,7 +32,7 @@ def _cycle(parents: np.ndarray) -> np.ndarray:
 
 
 def _best_parents(scores: np.ndarray) -> np.ndarray:
-    """Each node's parent in the best tree that hangs from node 0. `scores` is [node, parent]."""
+    """Each node's parent in the best tree whose root is node 0. `scores` is [node, parent]."""
     merges = []
     # Each node takes its best parent. Any cycle then becomes one node, the last, and all try again.
     while len(cycle := _cycle(parents := scores.argmax(axis=1))):
@@ -76,9 +76,9 @@ def _direction_losses(
 
 
 def _joint_loss(points: torch.Tensor, batch: Batch, directions: torch.Tensor) -> torch.Tensor:
-    """The sum, over the words, of -log(the true answer's share) among every pair of a head and a relation.
+    """The cross-entropy, summed over the words, of the true head and relation among all pairs of the two.
 
-    A pair scores its sharpened cosine, less its squared distance. Being the root scores 0.
+    A pair's score is its sharpened cosine minus its squared distance. Being the root scores 0.
     """
     squared = _squared(points).clamp(min=1e-6)  # [sentence, word, head]
     along = SHARPNESS * points @ torch.nn.functional.normalize(directions, dim=-1).T  # [sentence, word, relation]
@@ -98,7 +98,7 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 
 
 def _may_head(word: str) -> bool:
-    """Whether it has a letter or a digit, or a sign that is read as a noun, as in "$ 5" and "5 %"."""
+    """Whether a word can be a head: it has a letter, a digit, or a sign that is read as a noun, as in "5 %"."""
     return any(char.isalnum() or char in "%‰§#°" or unicodedata.category(char) == "Sc" for char in word)
 
 
@@ -110,8 +110,8 @@ class PolarProbe(StructuralProbe):
     direction_weight : float
         How much of the direction loss is added to that of `StructuralProbe(task="edges")`.
     joint : bool
-        Replace both losses by one contest for each word, among every pair of a head and a relation. That makes a
-        better parser, whose distances alone say less about the tree.
+        Replace both losses by one softmax for each word, over every pair of a head and a relation. That makes a better
+        parser, but its distances alone say less about the tree.
     rank, distance_weight, dropout, epochs, patience, learning_rate, batch_size, seed
         As for `StructuralProbe`.
 
@@ -172,7 +172,7 @@ class PolarProbe(StructuralProbe):
         *,
         dev: tuple[ArrayLike, Heads, Relations] | None = None,
     ) -> Self:
-        """`vectors` [word, dim] hold every word in turn; `heads` and `relations` have a list for each sentence."""
+        """Learn from `vectors` [word, dim] of all the words in order, and each sentence's `heads` and `relations`."""
 
         def batches(vectors: ArrayLike, heads: Heads, relations: Relations) -> list[Batch]:
             labels = [[numbers.get(name, _UNKNOWN) for name in names] for names in relations]
@@ -209,10 +209,10 @@ class PolarProbe(StructuralProbe):
         return self.relations_[relation], backward == 0
 
     def parse(self, vectors: ArrayLike, words: Sequence[str] | None = None) -> tuple[list[int], list[str]]:
-        """The heads and relations of one sentence. One word is the "root".
+        """Predict the heads and relations of one sentence. One word gets the relation "root".
 
-        An edge scores the log of its likeliest relation's share (with `joint`, that relation's sharpened cosine), less
-        its squared length. The tree has the best total.
+        An edge scores the log probability of its likeliest relation (with `joint`, that relation's sharpened cosine),
+        minus its squared length. The tree with the highest total is returned.
 
         Parameters
         ----------

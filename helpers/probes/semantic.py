@@ -31,7 +31,7 @@ class _Triples:
         kept = ambiguous(senses, items)
         if not kept.any():
             raise ValueError("The probe needs a word with two senses that each occur at least twice.")
-        # Sorted, each item and each sense is one run of rows, so a draw is plain arithmetic.
+        # After sorting, each item and each sense is one run of rows, so a draw needs only arithmetic.
         table = pd.DataFrame({"item": items, "sense": senses})[kept].sort_values(["item", "sense"])
         self._rows = table.index.to_numpy()
         runs = [table.groupby(keys).sense for keys in (["item"], ["item", "sense"])]
@@ -39,7 +39,7 @@ class _Triples:
         self._sizes = np.array([run.transform("size") for run in runs])
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Rows [3, count]."""
+        """Draw `count` triples, as rows [3, count] of the training vectors."""
         anchor = rng.integers(len(self._rows), size=count)
         (item_start, sense_start), (item_size, sense_size) = self._starts[:, anchor], self._sizes[:, anchor]
         same = sense_start + rng.integers(sense_size - 1)
@@ -56,7 +56,7 @@ def semantic_loss(
     clamp: float | None = 0.1,
     reading: str = "one-sided",
 ) -> torch.Tensor:
-    """The semantic probe's loss: the mean different-sense cosine less the mean same-sense cosine, once clamped.
+    """The semantic probe's loss: the mean different-sense cosine minus the mean same-sense cosine, after clamping.
 
     Parameters
     ----------
@@ -87,13 +87,13 @@ class SemanticProbe(LinearProbe):
     ----------
     rank : int
     clamp : float or None
-        A pair stops counting once its cosine has improved by this much on the mean before training. None: never.
+        A pair stops counting once its cosine is this much better than the mean before training. None turns that off.
     reading : {"one-sided", "two-sided", "means"}
-        Of the clamp: as above; on each pair both ways; or on a batch's two means.
+        How the paper's clamp is interpreted: as above; on each pair in both directions; or on a batch's two means.
     steps : int
-        With 0, the map stays as it starts, at random.
+        The number of training steps. With 0, the map stays random.
     learning_rate, batch_size, seed
-        Of Adam, whose rate falls in a line to 0.
+        The settings of the Adam optimiser, whose learning rate falls linearly to 0.
 
     Attributes
     ----------
@@ -131,7 +131,7 @@ class SemanticProbe(LinearProbe):
         self.seed = seed
 
     def fit(self, vectors: ArrayLike, senses: ArrayLike, items: ArrayLike) -> Self:
-        """`vectors` is [word, dim]. `items` names the word, such as its lemma, that each is a sense of."""
+        """Learn from `vectors` [word, dim] and their `senses`. `items` names the word, such as its lemma, of each."""
         self.check()
         senses, items = np.asarray(senses), np.asarray(items)
         inputs = check_vectors(vectors, len(senses))
@@ -165,7 +165,7 @@ class SemanticProbe(LinearProbe):
 
 
 def sense_scatter(vectors: ArrayLike, senses: ArrayLike, items: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Covariances [dim, dim]: of words about their sense's mean, and of those means about their item's."""
+    """The covariances [dim, dim] within senses, and between the senses of one item."""
     table = pd.DataFrame({"item": np.asarray(items), "sense": np.asarray(senses)})
     inputs = check_vectors(vectors, len(table))
     inputs = inputs - inputs.mean(axis=0)  # or the differences below would lose their digits
@@ -180,9 +180,9 @@ def sense_scatter(vectors: ArrayLike, senses: ArrayLike, items: ArrayLike) -> tu
 
 
 def discriminant(within: np.ndarray, between: np.ndarray, *, shrinkage: float) -> np.ndarray:
-    """[dim, dim]: a map that whitens the spread within senses, with the most telling directions first.
+    """A map [dim, dim] that whitens the covariance within senses. The directions that separate them come first.
 
-    `shrinkage`, above 0 and up to 1, blends that spread with a round one of the same size.
+    `shrinkage`, above 0 and up to 1, shrinks that covariance toward a sphere of the same total variance.
     """
     check_settings(Discriminant.rules, {"shrinkage": shrinkage})
     blended = (1 - shrinkage) * within + shrinkage * np.trace(within) / len(within) * np.eye(len(within))
@@ -190,12 +190,12 @@ def discriminant(within: np.ndarray, between: np.ndarray, *, shrinkage: float) -
 
 
 class Discriminant(LinearProbe):
-    """Discriminant analysis of senses, which is the semantic probe's aim in closed form. A `SenseTask`'s `transform`.
+    """Linear discriminant analysis of senses: the semantic probe's aim in closed form, for a `SenseTask`'s `transform`.
 
     Parameters
     ----------
     shrinkage : float
-        Above 0 and up to 1: how far the spread within senses is blended with a round one before it is whitened.
+        Above 0 and up to 1: how far the covariance within senses is shrunk toward a sphere before it is whitened.
     rank : int, optional
         How many directions to keep, of those in which a word's senses differ most. By default, all.
     """
@@ -207,7 +207,7 @@ class Discriminant(LinearProbe):
         self.rank = rank
 
     def fit(self, vectors: ArrayLike, senses: ArrayLike, items: ArrayLike) -> Self:
-        """`vectors` is [word, dim]. `items` names the word, such as its lemma, that each is a sense of."""
+        """Learn from `vectors` [word, dim] and their `senses`. `items` names the word, such as its lemma, of each."""
         self.check()
         matrix = discriminant(*sense_scatter(vectors, senses, items), shrinkage=self.shrinkage)
         self.matrix_ = matrix[:, : self.rank]  # [dim, rank]

@@ -12,7 +12,7 @@ from helpers.sentences import ParsedSentence, Written, word_spans
 
 FOLDER = Path(__file__).with_name("bert-base")
 
-_SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\ufe0f\ufeff]+")  # with what is pasted in unseen
+_SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\ufe0f\ufeff]+")  # and invisible characters
 # What UD English-EWT keeps as one word, though it holds punctuation.
 _ONE_WORD = re.compile(
     r"""(?:https?://|www\.)[^\s<>"]*[\w/] | \b[\w.-]{1,64}@[\w.-]*\w  # addresses
@@ -25,7 +25,7 @@ _ONE_WORD = re.compile(
     | [:;]-?[()DP](?!\w) | [.!?]{2,} | ([-*=_+$<>])\1+""",
     re.IGNORECASE | re.VERBOSE,
 )
-# The first parts of what it cuts in two, though no mark shows where.
+# The first parts of the words that it splits in two, though no punctuation shows where.
 _TWO_WORDS = re.compile(
     r"""\b(?: can(?=not\b) | (?:gon|wan)(?=na\b) | got(?=ta\b) | i(?=(?:m|ve)\b) | that(?=s\b)
     | (?:ca|wo|do|does|did|is|are|was|were|has|have|could|would|should)(?=nt\b)
@@ -61,7 +61,7 @@ def treebank_words(text: str) -> Written:
 
 
 def promote_prepositions(parsed: ParsedSentence) -> ParsedSentence:
-    """The tree as Hewitt and Manning's treebank has it: a preposition takes its noun's place, above that noun.
+    """Make each preposition the head of its noun, in that noun's place, as Hewitt and Manning's treebank does.
 
     Without tags, as from the parser, a preposition is any word that marks the case of a later one.
     """

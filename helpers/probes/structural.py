@@ -35,7 +35,7 @@ class Batch(NamedTuple):
 
 
 def check_lengths(sentences: Sequence[Sized]) -> None:
-    """Refuse a sentence with too many pairs of words to compare."""
+    """Raise a ValueError if a sentence has too many pairs of words to compare."""
     for index, sentence in enumerate(sentences):
         if len(sentence) > MOST_WORDS:
             raise ValueError(
@@ -45,18 +45,18 @@ def check_lengths(sentences: Sequence[Sized]) -> None:
 
 
 def single_rooted(heads: Heads) -> list[int]:
-    """The sentences that are one tree. Those with several roots have no tree distances."""
+    """The indices of the sentences with exactly one root. The others have no tree distances, and give a warning."""
     check_lengths(heads)
     kept = [index for index, tree in enumerate(heads) if list(tree).count(0) == 1]
     if not kept:
-        raise ValueError("No sentence has exactly one root.")
+        raise ValueError("No sentence has exactly one root. Count heads from 1, and give only the root a head of 0.")
     if len(kept) < len(heads):
         warnings.warn(f"Left out {len(heads) - len(kept)} sentence(s) without exactly one root.", stacklevel=3)
     return kept
 
 
 def by_sentence(vectors: ArrayLike, sentences: Sequence[Sequence[object]]) -> list[np.ndarray]:
-    """All the words' vectors [word, dim], cut into one array for each sentence."""
+    """Cut the `vectors` [word, dim] of all the words into one array for each sentence."""
     lengths = [len(sentence) for sentence in sentences]
     return np.split(check_vectors(vectors, sum(lengths)), np.cumsum(lengths)[:-1])
 
@@ -68,7 +68,7 @@ def _units(vectors: np.ndarray, *, centred: bool) -> np.ndarray:
     """
     sizes = np.sqrt(np.mean(np.square(vectors - centred * vectors.mean(axis=0), dtype=float), axis=0))
     if not sizes.any():
-        raise ValueError("The vectors are all the same.")
+        raise ValueError("The vectors are all the same, so a probe can learn nothing from them.")
     return 1 / sizes.clip(min=np.median(sizes[sizes > 0]) / 4)[:, None].astype(np.float32)
 
 
@@ -85,7 +85,7 @@ def _squared(points: torch.Tensor) -> torch.Tensor:
 def _errors(points: torch.Tensor, truth: torch.Tensor, task: str) -> torch.Tensor:
     """How far points [..., word, rank] are from their tree: [..., word, word] for distance, [..., word] for depth."""
     predicted = points.square().sum(-1) if task == "depth" else _squared(points)
-    if task == "plain_distance":  # the root has no slope at 0, where each word is from itself
+    if task == "plain_distance":  # the square root has no gradient at 0, which is a word's distance from itself
         predicted = predicted.clamp(min=1e-8).sqrt() * (truth > 0)
     return (predicted - truth).abs()
 
@@ -96,10 +96,10 @@ def mean_over_edges(losses: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
 
 
 def _edge_losses(points: torch.Tensor, distances: torch.Tensor, heads: torch.Tensor) -> torch.Tensor:
-    """For each sentence, how badly its words' heads lose to the words that are not their neighbours in the tree."""
+    """Each sentence's cross-entropy of a word's head, against the words that are not its neighbours in the tree."""
     head = (heads - 1).clamp(min=0)[..., None]  # [..., word, 1]
-    in_contest = (distances > 1).scatter(-1, head, True)  # padding has a distance of 0
-    shares = (-_squared(points)).masked_fill(~in_contest, -torch.inf).log_softmax(-1)
+    competing = (distances > 1).scatter(-1, head, True)  # padding has a distance of 0
+    shares = (-_squared(points)).masked_fill(~competing, -torch.inf).log_softmax(-1)
     return mean_over_edges(-shares.gather(-1, head)[..., 0], heads)
 
 
@@ -113,9 +113,10 @@ def structural_loss(points: ArrayLike | torch.Tensor, heads: Sequence[int], *, t
     heads : list of int
         Each word's head, counted from 1; 0 for the root.
     task : {"distance", "plain_distance", "depth", "edges"}
-        The mean of `|squared distance - tree distance|` over all ordered pairs of words; the same without the square;
-        the mean of `|squared norm - depth|` over the words; or the mean of -log(the head's share) over the words that
-        have a head, in a softmax of -squared distance over that head and the words two or more edges away.
+        "distance" is the mean of `|squared distance - tree distance|` over all ordered pairs of words, and
+        "plain_distance" is the same with unsquared distances. "depth" is the mean of `|squared norm - depth|`. "edges"
+        is the mean cross-entropy of each word's head, in a softmax of -squared distance over that head and the words
+        two or more edges away.
     """
     check_settings(StructuralProbe.rules, {"task": task})
     points = torch.as_tensor(points)
@@ -144,12 +145,12 @@ class StructuralProbe(LinearProbe):
     distance_weight : float
         With "edges", how much of the distance loss is added.
     dropout : float, optional
-        The share of the vectors' entries that each step hides. By default there is none, except with "edges".
+        The share of the vectors' entries that each step drops. The default is 0.2 with "edges", and otherwise 0.
     epochs, patience : int
         Training runs for at most `epochs`. Given dev data, it keeps the epoch with the lowest dev loss, and stops after
         `patience` epochs of the second half without a better one.
     learning_rate, batch_size, seed
-        Of Adam, whose rate rises to this and falls again. A batch is counted in sentences.
+        The settings of the Adam optimiser, whose rate rises to `learning_rate` and falls. A batch counts sentences.
 
     Attributes
     ----------
@@ -203,7 +204,7 @@ class StructuralProbe(LinearProbe):
         """Raise a ValueError for a bad setting."""
         super().check()
         if self.distance_weight and self.task != "edges":
-            raise ValueError(f"distance_weight belongs to task='edges', and not to {self.task!r}.")
+            raise ValueError(f"distance_weight applies only to task='edges', and not to {self.task!r}. Leave it out.")
 
     def _batches(self, vectors: ArrayLike, heads: Heads, labels: Sequence[Sequence[int]] | None = None) -> list[Batch]:
         words = by_sentence(vectors, heads)
@@ -223,7 +224,7 @@ class StructuralProbe(LinearProbe):
         return batches
 
     def _sum_of_losses(self, points: torch.Tensor, batch: Batch, others: Sequence[torch.Tensor]) -> torch.Tensor:
-        """`points` is [sentence, word, rank], and `others` are what a subclass learns besides the matrix."""
+        """Sum a batch's losses, from `points` [sentence, word, rank] and any `others` that a subclass learns."""
         if self.task != "edges":
             return (_errors(points, batch.truth, self.task) * batch.weight).sum()
         total = _edge_losses(points, batch.truth, batch.heads).sum()
@@ -244,7 +245,7 @@ class StructuralProbe(LinearProbe):
             return sum(in_parts(work, len(batch.vectors)))
 
     def _dropped(self, batch: Batch, centre: torch.Tensor, rng: np.random.Generator) -> Batch:
-        """The batch with some entries set to their dimension's `centre`, and the rest stretched to make up."""
+        """Apply dropout: set some entries to their dimension's `centre`, and scale up the rest to compensate."""
         share = EDGE_DROPOUT * (self.task == "edges") if self.dropout is None else self.dropout
         if not share:
             return batch
@@ -252,7 +253,7 @@ class StructuralProbe(LinearProbe):
         return batch._replace(vectors=torch.lerp(centre, batch.vectors, kept))
 
     def fit(self, vectors: ArrayLike, heads: Heads, *, dev: tuple[ArrayLike, Heads] | None = None) -> Self:
-        """`vectors` [word, dim] hold every word of the sentences in turn; `heads` has a list for each sentence."""
+        """Learn from `vectors` [word, dim] of all the words in order, and a list of `heads` for each sentence."""
         self.check()
         self._train(vectors, self._batches(vectors, heads), self._batches(*dev) if dev else [])
         return self
@@ -302,7 +303,7 @@ class DistanceProbe(StructuralProbe):
     Parameters
     ----------
     rank, dropout, epochs, patience, learning_rate, batch_size, seed
-        As for `StructuralProbe`, whose other tasks it does not take.
+        As for `StructuralProbe`. There is no choice of `task`.
 
     Attributes
     ----------
@@ -324,9 +325,9 @@ class DistanceProbe(StructuralProbe):
     def measure(self, points: torch.Tensor) -> torch.Tensor:
         """The distances [..., word, word] between `points` [..., word, rank]: by default, squared Euclidean ones.
 
-        Short sentences are padded with points at the origin, so the value and its slope must be finite there.
+        Short sentences are padded with points at the origin, so the value and its gradient must be finite there.
         """
-        return _squared(points).clamp(min=1e-12)  # so that a root of it has a slope
+        return _squared(points).clamp(min=1e-12)  # so that its square root has a gradient
 
     def _sum_of_losses(self, points: torch.Tensor, batch: Batch, others: Sequence[torch.Tensor]) -> torch.Tensor:
         predicted = (SCALE_SPEED * others[0]).exp() * self.measure(points)
@@ -335,11 +336,11 @@ class DistanceProbe(StructuralProbe):
             raise ValueError(f"measure must give [sentence, word, word], here {wanted}, and not {given}.")
         total = ((predicted - batch.truth).abs() * (batch.weight * (batch.truth > 0))).sum()
         if not total.isfinite():
-            raise ValueError("The loss is not finite. Check measure and its slope at 0, or lower the learning_rate.")
+            raise ValueError("The loss is not finite. Check measure and its gradient at 0, or lower learning_rate.")
         return total
 
     def fit(self, vectors: ArrayLike, heads: Heads, *, dev: tuple[ArrayLike, Heads] | None = None) -> Self:
-        """`vectors` [word, dim] hold every word of the sentences in turn; `heads` has a list for each sentence."""
+        """Learn from `vectors` [word, dim] of all the words in order, and a list of `heads` for each sentence."""
         self.check()
         batches = self._batches(vectors, heads), self._batches(*dev) if dev else []
         (learnt,) = self._train(vectors, *batches, np.zeros(()))

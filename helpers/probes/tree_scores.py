@@ -15,11 +15,11 @@ from helpers.sentences import ParsedSentence
 
 
 class Distances(list[ArrayLike]):
-    """An array [word, word] for each sentence. The scores of distances take it in the place of points."""
+    """A distance matrix [word, word] for each sentence. The scoring functions accept it instead of points."""
 
 
 def groups_of(places: ArrayLike, sentences: Sequence[ParsedSentence]) -> np.ndarray:
-    """What an interval resamples for each of some `places` [item] among `sentences`: its document, or its sentence."""
+    """The group that intervals resample for each item, given its sentence's index: its document, or its sentence."""
     places = np.asarray(places, dtype=int)
     documents = np.array([sentence.document for sentence in sentences])[places]
     return documents if resampled_unit(documents) == "document" else places
@@ -51,7 +51,7 @@ def _edges(distances: np.ndarray, words: np.ndarray) -> set[tuple[int, ...]]:
 
 
 def edges_found(points: ArrayLike | Distances, sentences: Sequence[ParsedSentence]) -> pd.DataFrame:
-    """Whether the minimum spanning trees of `points` [word, rank] hold each true edge, punctuation apart.
+    """Whether the minimum spanning trees of `points` [word, rank] hold each true edge, ignoring punctuation.
 
     A row has the edge's place among `sentences` as `sentence`, `word` and `other`, and then `found`.
     """
@@ -67,12 +67,12 @@ def edges_found(points: ArrayLike | Distances, sentences: Sequence[ParsedSentenc
 
 
 def uuas(points: ArrayLike, sentences: Sequence[ParsedSentence]) -> Estimate:
-    """Undirected unlabelled attachment score: the percentage of true edges that are found, punctuation apart.
+    """Undirected unlabelled attachment score: the percentage of true edges that are found, ignoring punctuation.
 
     Parameters
     ----------
     points : array [word, rank]
-        Every word of the sentences in turn, in a probe's space.
+        Every word of the sentences in order, in a probe's space.
     sentences : list of ParsedSentence
 
     Examples
@@ -109,7 +109,7 @@ def distance_spearman(points: ArrayLike | Distances, sentences: Sequence[ParsedS
 
 
 def roots_found(points: ArrayLike, sentences: Sequence[ParsedSentence]) -> pd.DataFrame:
-    """For each `sentence`, whether its shortest vector, punctuation apart, is the root's: `right`."""
+    """A row for each `sentence`, with `right` true if the root has its shortest vector, ignoring punctuation."""
     heads = [sentence.heads for sentence in sentences]
     clouds, kept = by_sentence(points, heads), single_rooted(heads)
     shortest = (np.where(sentences[index].punctuation, np.inf, (clouds[index] ** 2).sum(1)).argmin() for index in kept)
@@ -118,7 +118,7 @@ def roots_found(points: ArrayLike, sentences: Sequence[ParsedSentence]) -> pd.Da
 
 
 def pair_distances(points: ArrayLike, sentences: Sequence[ParsedSentence]) -> pd.DataFrame:
-    """A row for each ordered pair of words in `sentences`, punctuation apart, from their `points` [word, rank].
+    """A row for each ordered pair of words in `sentences`, ignoring punctuation, from their `points` [word, rank].
 
     `sentence`, `word` and `other` locate it; `tree` and `squared` are its two distances; `relation` is the
     word's relation where the other is its head, and empty elsewhere.

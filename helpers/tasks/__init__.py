@@ -1,17 +1,15 @@
-"""A corpus, an encoder and a probe to scored outcomes. Each recipe stands here once."""
+"""Tasks, which join a corpus to a probe and score any encoder, and the tools that compare their outcomes."""
 
 from helpers.probes.semantic import Discriminant
 from helpers.scores import score_table
-from helpers.tasks.agreement import AgreementTask
 from helpers.tasks.attention import AttentionTask
 from helpers.tasks.base import Task
 from helpers.tasks.change import usage_change
-from helpers.tasks.compare import compare
+from helpers.tasks.compare import compare, tasks_for
 from helpers.tasks.concatenation import JoinedPairs, KeywordPair
-from helpers.tasks.damage import damage_table, measure_damage
 from helpers.tasks.evidence import SenseEvidence, embed_examples, embed_glosses
+from helpers.tasks.interventions import AgreementTask, damage_table, measure_damage
 from helpers.tasks.outcomes import Outcome, lead_table, mean_table, pool_seeds, score_of
-from helpers.tasks.own_data import tasks_for
 from helpers.tasks.parse import parse
 from helpers.tasks.properties import PropertyTask
 from helpers.tasks.results import Comparison

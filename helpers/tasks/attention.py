@@ -1,4 +1,4 @@
-"""Dependency relations from attention weights: the recipe of notebook 2."""
+"""Predicting dependency relations from attention weights, as in notebook 2."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,7 +13,7 @@ from helpers.corpora import Treebank
 from helpers.corpora.conll import sentence_id
 from helpers.models import Encoder
 from helpers.probes import AttentionProbe, fit_cached
-from helpers.probes.attention import CueProbe, likeliest, offset_features, tag_cues, word_pairs
+from helpers.probes.classifiers import CueProbe, likeliest, offset_features, tag_cues, word_pairs
 from helpers.sentences import as_written
 from helpers.settings import FLAG, SEED, check_settings, one_of
 from helpers.tasks.base import Source, Task, Text, new_probe
@@ -22,7 +22,7 @@ from helpers.tasks.syntax import check_split, check_treebank, split_texts, trees
 
 TEST_SHARE = 0.3  # of the documents, as in the paper
 DEV_SHARE = 0.25  # of the training documents
-# The paper keeps relations with over 5,000 examples. This is that floor as a share of the arcs.
+# The paper keeps relations with over 5,000 examples. This is that threshold as a share of the arcs.
 COMMON_SHARE = 0.0025
 
 # For each question: the column of `pairs` that picks its rows, and the column that holds the answer.
@@ -31,7 +31,7 @@ _RULES = {"split": one_of("documents", "treebank"), "seed": SEED, "question": on
 
 
 def _held_out(pairs: pd.DataFrame, share: float, seed: int) -> np.ndarray:
-    """A mask [pair] that picks whole documents."""
+    """A mask [pair] of the pairs in a random `share` of the documents."""
     if pairs.document.nunique() < 2:
         raise ValueError('There are too few documents to hold some out. Pass split="treebank".')
     splitter = GroupShuffleSplit(1, test_size=share, random_state=seed)
@@ -40,16 +40,16 @@ def _held_out(pairs: pd.DataFrame, share: float, seed: int) -> np.ndarray:
 
 
 class AttentionTask(Task):
-    """Tell from the attention between two words whether a dependency joins them, or which one.
+    """Predict from the attention between two words whether a dependency joins them, or which one.
 
     Parameters
     ----------
     treebank : Treebank
     split : {"documents", "treebank"}
-        Test on 30% of the documents, as the paper does; or on the treebank's own test sentences, which suits one that
-        marks few documents.
+        Test on 30% of the documents, as the paper does; or on the treebank's own test sentences, which suits a treebank
+        that marks few documents.
     seed : int
-        Of the unrelated pairs, the split and the probe.
+        Seeds the unrelated pairs, the split and the probe.
 
     Attributes
     ----------
@@ -68,7 +68,7 @@ class AttentionTask(Task):
         common = counts.index[counts > COMMON_SHARE * pairs.related.sum()]
         test = self._test_mask(pairs, TEST_SHARE, len(treebank.train) + len(treebank.dev))
         self.pairs = self._all_pairs = pairs.assign(test=test, labelled=pairs.relation.isin(common))
-        self._fetched: dict[int, tuple[ref, np.ndarray]] = {}  # each goes when its encoder does
+        self._fetched: dict[int, tuple[ref, np.ndarray]] = {}  # an entry is freed together with its encoder
 
     def _test_mask(self, pairs: pd.DataFrame, share: float, first_sentence: int) -> np.ndarray:
         if self.split == "documents":
@@ -80,7 +80,7 @@ class AttentionTask(Task):
 
     @property
     def questions(self) -> list[str]:
-        """Those of "binary", "relation" and "matched" that the treebank has the pairs and labels to pose."""
+        """The questions, of "binary", "relation" and "matched", for which the treebank has enough pairs and labels."""
         posed = []
         for question, (rows, label) in _QUESTIONS.items():
             asked = self.pairs[self.pairs[rows]]
@@ -89,7 +89,7 @@ class AttentionTask(Task):
         return posed
 
     def on_dev(self) -> Self:
-        """The task within the training pairs alone: a quarter of their documents, or the dev sentences, are scored."""
+        """The same task within the training pairs. It scores a quarter of their documents, or the dev sentences."""
         training = self._all_pairs[~self._all_pairs.test]
         test = self._test_mask(training, DEV_SHARE, len(self.treebank.train))
         return self._copy(pairs=training.assign(test=test))
@@ -116,18 +116,19 @@ class AttentionTask(Task):
         ----------
         encoder : Encoder
         layer : int, optional
-            Read the heads of this layer alone, counted from 1, and not those of all.
+            Read only this layer's heads, counting layers from 1. By default, the heads of all layers are read.
         question : {"binary", "matched", "relation"}
-            Is there an arc? The same, among pairs at equal distances. Which relation is it?
+            "binary" asks if there is an arc, "matched" asks that of pairs at equal distances, and "relation" names it.
+            Only relations with over 0.25% of the arcs are asked about, and never `dep`.
         probe : class or object, optional
-            In the place of `AttentionProbe`. It has ``fit(features, labels)`` and ``predict(features)``.
+            Replaces `AttentionProbe`. It needs ``fit(features, labels)`` and ``predict(features)``.
         both_ways : bool
             False reads only the attention from head to dependent, as the paper does. In a left-to-right model that is
             zero whenever the head comes first.
         with_tags : bool
             Add the scores of `tags_and_offset` to the probe's, which shows whether attention knows more than those.
         **settings
-            Go to the probe's class.
+            Passed to the probe's class.
         """
         if layer is not None and not 1 <= layer <= encoder.n_layers:
             raise ValueError(f"Attention has layers 1 to {encoder.n_layers}, and no layer {layer}.")
@@ -143,13 +144,13 @@ class AttentionTask(Task):
         return _judged(test, label, likeliest(scores, probe.classes_), probe)
 
     def offset_alone(self, *, question: str = "binary") -> Outcome:
-        """The baseline for a `question` that needs no model: logistic regression on the words' signed distance."""
+        """The baseline that needs no model: logistic regression on the signed distance between the two words."""
         train, test, label = self._asked(question)
         probe = fit_cached(AttentionProbe(method="logistic"), offset_features(train.offset), train[label])
         return _judged(test, label, probe.predict(offset_features(test.offset)), probe)
 
     def tags_and_offset(self, *, question: str = "binary") -> Outcome:
-        """A stronger baseline for a `question`: logistic regression on the offset and the treebank's own tags."""
+        """A stronger baseline: logistic regression on that distance (the offset) and the treebank's own tags."""
         (_, test, label), (probe, scores) = self._asked(question), self._by_tags(question)
         return _judged(test, label, likeliest(scores, probe.classes_), probe)
 
@@ -205,7 +206,7 @@ class AttentionTask(Task):
         return asked[~asked.test], asked[asked.test], label
 
     def _by_tags(self, question: str) -> tuple[CueProbe, np.ndarray]:
-        """The probe of tags and offsets, and its scores [test pair, class]."""
+        """Fit the baseline on tags and offsets. Returns its probe, and its scores [test pair, class]."""
         (train, test, label), cues = self._asked(question), tag_cues(self._all_pairs, self.treebank.sentences)
         probe = fit_cached(CueProbe(), cues[train.index], train[label])
         return probe, probe.decision_function(cues[test.index])

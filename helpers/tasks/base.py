@@ -1,4 +1,4 @@
-"""What every task is: a corpus and a recipe, which give any encoder a score in any layer."""
+"""The base class of the tasks. A task is a corpus and a method, which give any encoder a score in any layer."""
 
 import inspect
 import warnings
@@ -37,7 +37,7 @@ type Transform = Change | BaseEstimator | None
 
 
 class Text(NamedTuple):
-    """What a task asks an encoder for: the `targets` [word, 2] among some `sentences`, or with None every word."""
+    """The words that a task needs vectors for: the `targets` [word, 2] in some `sentences`, or every word if None."""
 
     name: str
     sentences: Sequence[Sequence[str]]
@@ -48,12 +48,12 @@ class Text(NamedTuple):
         return sum(map(len, self.sentences)) if self.targets is None else len(self.targets)
 
     def rows(self, targets: np.ndarray) -> np.ndarray:
-        """The places [target] of `targets` among all the words."""
+        """The index [target] of each of `targets` among all the words."""
         return np.cumsum([0, *map(len, self.sentences)])[targets[:, 0]] + targets[:, 1]
 
 
 class Tunable(NamedTuple):
-    """An option that `compare` chooses on dev. It steps from `start` along `values` while that gains over `margin`."""
+    """An option that `compare` tunes on dev: it moves from `start` along `values` while a step gains over `margin`."""
 
     values: Sequence[Any]
     start: Any
@@ -85,7 +85,7 @@ def mixed(vectors: np.ndarray) -> np.ndarray:
 
 
 def check_known(encoder: Any, sentences: Sequence[Sequence[str]], targets: Any, name: str) -> float | None:
-    """The share of the words that the model reads as unknown, if it can tell. Mostly unknown words are an error."""
+    """The share of the words that the model reads as unknown, or None if it cannot say. Over half is an error."""
     if not hasattr(encoder, "unknown_share"):
         return None
     share = encoder.unknown_share(sentences, targets)
@@ -98,7 +98,7 @@ def check_known(encoder: Any, sentences: Sequence[Sequence[str]], targets: Any, 
 
 
 def embed_text(encoder: Any, text: Text, layers: list[int], pooling: str) -> np.ndarray:
-    """[layer, word, dim]. An encoder of the user's is asked for every word, so it need know nothing of targets."""
+    """The vectors [layer, word, dim] of a text. A user's encoder is asked for every word, so it needs no targets."""
     if isinstance(encoder, Encoder):
         return encoder.embed(text.sentences, layers=layers, targets=text.targets, pooling=pooling)
     for layer in layers:
@@ -109,14 +109,14 @@ def embed_text(encoder: Any, text: Text, layers: list[int], pooling: str) -> np.
     vectors = np.asarray(encoder.embed(text.sentences, layers=layers, **options), dtype=np.float32)
     if vectors.shape[:-1] != (wanted := (len(layers), sum(map(len, text.sentences)))):
         raise ValueError(
-            f"The embed of {encoder.name} must give [layer, word, dim], here [{wanted[0]}, {wanted[1]}, dim], "
+            f"The embed method of {encoder.name} must give [layer, word, dim], here [{wanted[0]}, {wanted[1]}, dim], "
             f"and not {list(vectors.shape)}."
         )
     return vectors if text.targets is None else vectors[:, text.rows(text.targets)]
 
 
 def _fill_cache(encoder: Encoder, text: Text, layers: list[int], pooling: str) -> None:
-    """Run the model once for all the layers, on a share of the sentences at a time, so that memory stays flat."""
+    """Cache all the layers in one pass of the model, on a part of the sentences at a time, to bound memory."""
     shares = -(-4 * text.size * len(layers) * encoder.dim // _BYTES_AT_ONCE)
     if shares <= 1 or encoder.scheduler:  # a cluster's workers need all the shards at once
         embed_text(encoder, text, layers, pooling)
@@ -138,7 +138,7 @@ def check_transform(transform: Transform, *, senses: bool = False) -> None:
 
 
 def fitted(transform: Any, train: np.ndarray, words: pd.DataFrame | None = None) -> Change:
-    """`transform` as a function. One that learns is copied, and learns from the training vectors alone."""
+    """Turn `transform` into a function. A transformer is copied, and fitted on the training vectors alone."""
     check_transform(transform, senses=words is not None)
     if not isinstance(transform, BaseEstimator):
         return transform or (lambda vectors: vectors)
@@ -147,16 +147,16 @@ def fitted(transform: Any, train: np.ndarray, words: pd.DataFrame | None = None)
 
 
 def new_probe(probe: Any, settings: Mapping[str, Any], *needs: tuple[str, ...]) -> Any:
-    """A probe to fit, from a class and its `settings` or as a copy of an object. It must have one of each of `needs`.
+    """Make a probe to fit: an instance of a class with `settings`, or a copy of an object.
 
-    Each of those is a call as the user would write it, such as "predict(vectors)".
+    Each of `needs` lists methods, written like "predict(vectors)", of which the probe must have at least one.
     """
     name = getattr(probe, "__name__", type(probe).__name__)
     for calls in needs:
         if not any(callable(getattr(probe, call.partition("(")[0], None)) for call in calls):
             raise TypeError(f"The probe {name} needs a method {' or '.join(calls)}.")
     if settings and not isinstance(probe, type):
-        raise TypeError(f"The probe {name} is already made, so give {next(iter(settings))}= to its constructor.")
+        raise TypeError(f"The probe {name} is an instance, so give {next(iter(settings))}= to its constructor.")
     made = probe(**settings) if isinstance(probe, type) else deepcopy(probe)
     if isinstance(made, Probe):
         made.check()
@@ -164,7 +164,7 @@ def new_probe(probe: Any, settings: Mapping[str, Any], *needs: tuple[str, ...]) 
 
 
 def takes(method: Callable[..., Any], /, *arguments: Any, **options: Any) -> bool:
-    """Whether `method` can be called so."""
+    """Whether the signature of `method` accepts these arguments."""
     try:
         inspect.signature(method).bind(*arguments, **options)
     except TypeError:
@@ -180,7 +180,7 @@ class Source(NamedTuple):
     pooling: str = "mean"
 
     def fit(self, probe: Any, *data: Any, **options: Any) -> Any:
-        """A fitted copy of `probe`. A `Probe` records this source or, if it comes fitted, is checked against it."""
+        """Fit a copy of `probe`, and record this source in it. A `Probe` that is already fitted is only checked."""
         if not isinstance(probe, Probe):
             return fit_cached(deepcopy(probe), *data, **options)
         if any(name.endswith("_") for name in vars(probe)):
@@ -197,12 +197,12 @@ class Source(NamedTuple):
 
 
 class Task(ABC):
-    """The base of the tasks. A subclass needs only `run`, and `compare` calls nothing but the methods listed here.
+    """The base class of the tasks. A subclass needs only `run`, and `compare` calls only the methods listed here.
 
     Attributes
     ----------
     name : str
-        What a comparison calls the task.
+        The task's name in a comparison.
     seed : int
     first_layer : int
         The lowest layer that it can score.
@@ -213,55 +213,59 @@ class Task(ABC):
 
     @abstractmethod
     def run(self, encoder: Encoder, *, layer: Any) -> Any:
-        """The `Outcome` of one `layer` of an `encoder`: any object with `embed`, `n_layers` and `name`."""
+        """Score one `layer` of an `encoder` (any object with `embed`, `n_layers` and `name`), as an `Outcome`.
+
+        In a subclass of one of our tasks, answer for ``vectors(...)["test"]`` and return what `judge` gives. Those
+        vectors are the dev words' while a layer is being chosen.
+        """
 
     def run_layers(self, encoder: Encoder, layers: Iterable[int] | None = None, **options: Any) -> dict[int, Any]:
-        """What `run` gives with `options` for each of `layers` (all, by default), from one pass of the model."""
+        """Call `run` with `options` for each of `layers` (all, by default), with only one pass of the model."""
         layers = or_all(layers, encoder, first=self.first_layer)
         task = self.in_one_pass(encoder, layers)
         steps = progress(layers, "Probing", unit="layer")
         return {layer: _lighter(task.run(encoder, layer=layer, **options)) for layer in steps}
 
     def sweep(self, encoder: Encoder, layers: Iterable[int] | None = None, **options: Any) -> pd.DataFrame:
-        """`run_layers` as a table, with a row for each layer and measure: `layer, measure, value, low, high, n`."""
+        """Score `layers` as `run_layers` does, in a table with the columns `layer, measure, value, low, high, n`."""
         tables = {layer: outcome.scores() for layer, outcome in self.run_layers(encoder, layers, **options).items()}
         return pd.concat(tables, names=["layer"]).reset_index("layer").reset_index(drop=True)
 
     def best_layer(self, encoder: Encoder, layers: Iterable[int] | None = None, **options: Any) -> int:
-        """The one of `layers` that scores highest on the dev items, with `options`; the first of equals."""
+        """The one of `layers` that scores highest on the dev items, with `options`. A tie goes to the first."""
         outcomes = self.on_dev().run_layers(encoder, layers, **options)
         return max(outcomes, key=lambda layer: outcomes[layer].items.right.mean())
 
     def on_dev(self) -> Self:
-        """The same task with dev items in the place of the test items, for choosing settings; or a ValueError."""
-        raise ValueError(f"A {type(self).__name__} has no dev items.")
+        """The same task, scored on dev items, for choosing settings. A task that has none raises a ValueError."""
+        raise ValueError(f"A {type(self).__name__} has no dev items. To choose settings on some, define on_dev.")
 
     def folds(self) -> np.ndarray | None:
-        """Under cross-validation, each item's fold [item]. An item of `on_dev` has the fold that it chooses for."""
+        """Each item's fold [item], or None without cross-validation. A dev item has the fold that it chooses for."""
         return None
 
     def baselines(self, **options: Any) -> dict[str, Outcome]:
-        """The outcomes that need no model, by name, on the items that `run` scores with `options`."""
+        """The baselines, which need no model, by name. They score the same items as `run` does with `options`."""
         return {}
 
     def controls(self) -> dict[str, "Task"]:
-        """Tasks on the same items whose scores show what the probe can do unaided, by name."""
+        """The control tasks, by name. They have the same items, and show what the probe can learn by itself."""
         return {}
 
     def tunable(self, **options: Any) -> dict[str, Tunable]:
-        """The options of `run` that are worth choosing for each model, when it is given these."""
+        """The options of `run` that `compare` should tune for each model, when `run` is also given `options`."""
         return {}
 
     def check(self, **options: Any) -> None:
-        """Refuse, with no model, `options` that `run` would refuse, and data that would give a misleading score."""
+        """Raise an error, before any model loads, for bad `options` or for data that would give a misleading score."""
         return
 
     def texts(self) -> list[Text]:
-        """What the task asks an encoder for."""
+        """The sentences and words that the task needs vectors for."""
         return []
 
     def describe(self) -> dict[str, Any]:
-        """For a record: the name of the `corpus`, a `checksum` of its text, labels and split, and its `files`."""
+        """Describe the data for a record: the `corpus`, a `checksum` of its text, labels and split, and its `files`."""
         texts, (labels, files) = self.texts(), self._labels_and_files()
         words = [[(list(words), as_written(words).text) for words in text.sentences] for text in texts]
         return {
@@ -272,7 +276,7 @@ class Task(ABC):
         }
 
     def predictions(self, items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-        """An outcome's `items` as people read them, and then the columns of `answers`, row for row."""
+        """Make the table of predictions: an outcome's `items` in readable form, and then the columns of `answers`."""
         return pd.concat([beside(items.iloc[:, :0], items, answers.columns), answers.set_axis(items.index)], axis=1)
 
     def unknown_share(self, encoder: Encoder) -> float | None:
@@ -283,13 +287,13 @@ class Task(ABC):
         return self._unknown[key]
 
     def encode(self, encoder: Encoder, layers: Iterable[int] | None = None) -> None:
-        """Put the vectors of `layers` (all, by default) in the cache in one pass, so that no later call waits."""
+        """Cache the vectors of `layers` (all, by default) in one pass, so that later calls need not run the model."""
         self.unknown_share(encoder)
         for text in self.texts() if isinstance(encoder, Encoder) and encoder.caches else ():
             _fill_cache(encoder, text, or_all(layers, encoder), "mean")
 
     def in_one_pass(self, encoder: Encoder, layers: Iterable[int]) -> Self:
-        """The same task, which encodes all `layers` when it first needs one, and keeps them if there is no cache."""
+        """A copy of the task that encodes all `layers` when it first needs one, and keeps them if there is no cache."""
         task, layers = self._copy(), list(layers)
         if not self._pass_with(encoder, layers):
             task._pass = _Pass(encoder, layers, {})
@@ -322,7 +326,7 @@ class Task(ABC):
         return mixed(kept[[held.layers.index(layer) for layer in layers]])
 
     def _settings(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        """The options that go on to the probe: those that `run`, perhaps a subclass's, does not name."""
+        """The options that are passed to the probe: those that are not named in the signature of `run`."""
         return {name: value for name, value in options.items() if name not in inspect.signature(self.run).parameters}
 
     def _checked_texts(self) -> list[Text]:
@@ -333,16 +337,16 @@ class Task(ABC):
 
 
 def _lighter(outcome: Outcome) -> Outcome:
-    """What `run_layers` keeps of an outcome. On all of SemCor, centroids take 100 MB a layer."""
+    """Drop an outcome's sense centroids, for `run_layers`. On all of SemCor they take 100 MB a layer."""
     if not isinstance(outcome, Outcome):
         raise TypeError(f"A task's run must return an Outcome, not a {type(outcome).__name__}.")
     return replace(outcome, probe=None) if isinstance(outcome.probe, SenseCentroids) else outcome
 
 
 def word_table(items: pd.DataFrame, sentences: Sequence[Sequence[str]], also_ours: Sequence[str]) -> pd.DataFrame:
-    """Items that are words, with their sentence's text and their characters in it.
+    """Add to items that are words the text of their sentence, and their `start` and `end` in it.
 
-    `also_ours` names the columns that this kind of task adds. Those that remain are the user's.
+    `also_ours` names further columns that this kind of task adds. Any others are the user's.
     """
     taken = ("id", "source", "document", "sentence", "word", "form", "item", "gold", "predicted", "right", *also_ours)
     texts = [as_written(sentences[index]) for index in items.sentence]

@@ -26,8 +26,8 @@ from helpers.sentences import Written, fold, written_around
 from helpers.settings import COUNT, FLAG, SEED, check_settings
 from helpers.tasks.base import Layer, Text, check_known, embed_text, listed
 
-FEWEST = 3  # sentences in each group for a score, and documents for a test
-MANY_WORDS = 10  # whose uses vary enough to standardise by
+FEWEST = 3  # in each group: sentences for a score, and documents for a significance test
+MANY_WORDS = 10  # with this many words, the uses vary enough to be standardised by their own statistics
 CONTEXT = 150  # characters that the model reads on either side of a use
 PERMUTATIONS = 9999
 _DRAWS_AT_ONCE = 500
@@ -83,7 +83,7 @@ def _two_groups(labels: pd.Series, by: str, groups: Sequence[object] | None) -> 
 
 
 def _has_enough(table: pd.DataFrame, column: str) -> pd.Series:
-    """[use]: whether its word has enough different values of the column in both groups."""
+    """A mask [use] of the uses whose word has enough different values of `column` in both groups."""
     counts = table.groupby(["word", "second"])[column].nunique()
     return table.word.map((counts >= FEWEST).groupby("word").sum() == 2).astype(bool)
 
@@ -91,13 +91,13 @@ def _has_enough(table: pd.DataFrame, column: str) -> pd.Series:
 def _compared_uses(
     uses: pd.DataFrame, by: str, groups: Sequence[object] | None, document: str | None, independent: bool
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The uses that can be compared, and the two groups. It needs no model.
+    """Select the uses that can be compared, and name the two groups. No model is needed.
 
-    It adds the columns `second`, for the group; `unit`, for what is independent; and `tested`, if enough of those are.
+    The table gains the columns `second` (the group), `unit` (what is shuffled) and `tested` (whether units suffice).
     """
     check_uses(uses)
     if document and independent:
-        raise ValueError("Uses are either independent or grouped by a column of documents. Choose one.")
+        raise ValueError("Uses are either independent or grouped by a column of documents. Choose one of the two.")
     uses = uses.reset_index(drop=True)
     labels = _column(uses, by)
     groups = _two_groups(labels, by, groups)
@@ -108,17 +108,17 @@ def _compared_uses(
         table["document"] = _column(uses, document or "document")
     with Notes() as notes:
         for source in table.source[labels == ""]:
-            notes.add(f"Left out, as its {by} is empty", source)
+            notes.add(f"Rows whose {by} is empty were left out", source)
         table = table[labels.isin(groups)]
         in_both = table.groupby(["word", "text"]).second.transform("nunique") > 1
         for source in table.source[in_both]:
-            notes.add("Left out, as the same sentence is in both groups", source)
+            notes.add("Sentences that occur in both groups were left out", source)
         table = table[~in_both]
         table, scarce = table[_has_enough(table, "text")], f"fewer than {FEWEST} sentences in a group"
         if table.empty:
-            raise ValueError(f"Every word of {title_of(uses)} has {scarce}.")
+            raise ValueError(f"Every word of {title_of(uses)} has {scarce}. Add more uses.")
         for word in sorted(set(uses.word) - set(table.word)):
-            notes.add(f"Left out, as it has {scarce}", word[:40])
+            notes.add(f"Words with {scarce} were left out", word[:40])
 
         # Copies of a sentence go with the first. A group's uses of unknown origin may all come from one document.
         documents = table.groupby(["word", "text"]).document.transform("first")
@@ -127,8 +127,9 @@ def _compared_uses(
         tested = _has_enough(table, "document") & ~straddles.groupby(table.word).transform("any")
         for word in table.word[~tested].unique():
             notes.add(
-                f"A test needs {FEWEST} documents in each group and none in both, or else --independent (in Python, "
-                "independent=True) if no two sentences come from one text. So there is no interval or p-value for",
+                f"A significance test needs {FEWEST} documents in each group and none in both. If no two sentences "
+                "come from one text, pass --independent (in Python, independent=True). These words have no interval "
+                "or p-value",
                 word[:40],
             )
     return table.assign(unit=table.document.where(tested, table.text), tested=tested), groups
@@ -143,10 +144,10 @@ def in_context(text: str, start: int, stop: int) -> tuple[Written, int]:
 def use_vectors(encoder: Encoder, uses: pd.DataFrame, layer: Layer | None = None) -> np.ndarray:
     """The vectors [use, dim] that `usage_change` compares: each layer standardised, and then the layers' mean.
 
-    The statistics are the uses' own if those are of many words. With few, that would take away what a word's uses
-    share, so they come from the sentences' other words.
+    With many words, the mean and standard deviation come from the uses themselves. With few, that would remove what
+    a word's uses have in common, so they come from the other words of the sentences.
     """
-    upper = range(encoder.n_layers // 2 + 1, encoder.n_layers + 1) or [0]  # stored vectors may have only that
+    upper = range(encoder.n_layers // 2 + 1, encoder.n_layers + 1) or [0]  # stored vectors may have only layer 0
     layers = listed(upper if layer is None else layer)
     many = uses.word.nunique() >= MANY_WORDS
     sentences, targets, others = [], [], []
@@ -160,7 +161,7 @@ def use_vectors(encoder: Encoder, uses: pd.DataFrame, layer: Layer | None = None
     background = places[:, 1] > 0  # a decoder's first vector is huge
     background[: len(targets)] &= many
     if background.sum() < 2:
-        raise ValueError("The uses have next to no context. Give each its whole sentence.")
+        raise ValueError("The uses have almost no context. Give each its whole sentence.")
     total = np.zeros(())
     for vectors in embed_text(encoder, Text("the uses", sentences, places), layers, "mean"):  # [word, dim]
         own, sample = vectors[: len(targets)], vectors[background]
@@ -202,7 +203,7 @@ def usage_change(
     permutations: int = PERMUTATIONS,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """How far each word's uses differ between two groups, such as two periods.
+    """Measure how far each word's uses differ between two groups, such as two periods.
 
     Parameters
     ----------
@@ -210,13 +211,13 @@ def usage_change(
     uses : DataFrame
         As from `read_uses` or `SentenceIndex.uses`.
     by : str
-        The column of groups.
+        The column that says which group each use is in.
     groups : two values of that column, optional
-        Which to compare, if it has more.
+        The groups to compare, if the column has more than two.
     document : str, optional
         The column that names each use's text, if it is not `document`. A text's uses are shuffled together.
     independent : bool
-        Take different sentences to come from different texts. Without this or documents, there is no interval or p.
+        Assume that no two sentences come from one text. Without this or documents, there is no interval or p-value.
     layer : int or list of int, optional
         By default the upper half of the layers, averaged.
     permutations, seed : int
@@ -225,9 +226,10 @@ def usage_change(
     Returns
     -------
     DataFrame
-        A row for each word, most changed first. `value` is the mean cosine distance between the groups (APD), within
-        `low` to `high`. `excess` is that less the mean within the groups, and `p` tests whether it is above zero.
-        `p_adjusted` allows for the number of words. A column of the user's that has one value for each word is kept.
+        A row for each word, most changed first. `value` is the average pairwise cosine distance (APD) between the
+        groups, with its interval `low` to `high`. `excess` is that minus the mean distance within the groups, and `p`
+        tests whether it is above zero. `p_adjusted` allows for the number of words. Any column of yours that has one
+        value for each word is kept.
     """
     check_settings(_RULES, {"independent": independent, "permutations": permutations, "seed": seed})
     table, pair = _compared_uses(uses, by, groups, document, independent)
@@ -235,7 +237,7 @@ def usage_change(
 
 
 def corpus_uses(corpora: Sequence[str], words: Sequence[str], *, limit: int, seed: int, **reading: Any) -> pd.DataFrame:
-    """Up to `limit` uses of each word in each corpus, which the column `corpus` names.
+    """Find up to `limit` uses of each word in each corpus. The table's column `corpus` says which.
 
     A word may be several forms with commas between them. One that ends in .txt is a file with a word on each line.
     """
@@ -256,7 +258,7 @@ def corpus_uses(corpora: Sequence[str], words: Sequence[str], *, limit: int, see
 def show_change(
     model: str, uses: pd.DataFrame, out: Path | None, *, force: bool, layer: Layer | None, seed: int, **grouping: Any
 ) -> None:
-    """The work of `bert-geometry change`: print the table of `usage_change`, and write it to `out`."""
+    """Run `bert-geometry change`: print the table of `usage_change`, and write it to `out`."""
     table, groups = _compared_uses(uses, **grouping)
     first, *more = list_models(model)
     if more:

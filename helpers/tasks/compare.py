@@ -1,13 +1,15 @@
-"""`compare`: each model in turn on each task, with whatever is finished kept in the folder."""
+"""Comparing models: making tasks from a user's files, and scoring models on them in a folder that can be resumed."""
 
 import gc
 import json
 import platform
 import re
+import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
 from itertools import product
@@ -19,20 +21,27 @@ import pandas as pd
 
 import helpers
 from helpers.cache import fingerprint, is_ours, lock, package_fingerprint, slug
+from helpers.corpora import SenseCorpus, Treebank, load_treebank, read_sense_table
+from helpers.corpora.catalogue import load_transfer
 from helpers.corpora.files import warn
+from helpers.corpora.properties import find_property, on_offer
+from helpers.corpora.splits import placed_senses, unshared, without_shared
 from helpers.corpora.tables import write_table
-from helpers.corpora.uses import ANSWER_COLUMNS
+from helpers.corpora.uses import ANSWER_COLUMNS, read_uses, title_of
 from helpers.models import Encoder, normalised
 from helpers.models.listing import Listed, Models, list_models
-from helpers.outputs import Outputs, recorded_studies
+from helpers.outputs import RECORDS, Outputs, recorded_studies
 from helpers.paths import user_path
 from helpers.probes.base import Probe
+from helpers.profiles import Profile
 from helpers.progress import progress, working
 from helpers.settings import COUNT, FLAG, WHOLE, check_settings
 from helpers.tasks.base import Task, Tunable, listed, takes
 from helpers.tasks.outcomes import Outcome
+from helpers.tasks.properties import PropertyTask
 from helpers.tasks.results import COMPARISON_FORMAT, PROBE, TABLES, UNTRAINED, Comparison, Part, read_record
-from helpers.tasks.syntax import TreeOutcome
+from helpers.tasks.senses import SenseTask
+from helpers.tasks.syntax import SyntaxTask, TreeOutcome
 
 FILES = (*(f"{name}.csv" for name in TABLES), "figure.png", "figure.pdf", "record.json")
 PARTS = ".parts"
@@ -44,6 +53,8 @@ type Layers = Iterable[int] | Callable[[Sequence[int]], Iterable[int]] | None
 type _Given = Task | tuple[Task, Mapping[str, Any]]
 type Tasks = _Given | Iterable[_Given] | Mapping[str, _Given]
 type Facts = dict[str, Any]
+type Named = str | Path | None
+type _Corpus = tuple[Treebank | pd.DataFrame, pd.DataFrame | None]  # and a table to test on
 
 
 @cache
@@ -62,20 +73,20 @@ def _remarks() -> Iterator[list[str]]:
     remarks += dict.fromkeys(str(each.message) for each in caught)
 
 
-def _is_plain(value: Any) -> bool:
+def _is_scalar(value: Any) -> bool:
     return isinstance(value, str | int | float | None)
 
 
 def _shown(option: Any) -> Any:
-    """An option as it is recorded. In the place of an object's address stand its plain attributes."""
-    if _is_plain(option):
+    """An option as it is recorded. An object's address is replaced by its attributes that are numbers or text."""
+    if _is_scalar(option):
         return option
-    settings = [f" {name}={value!r}" for name, value in getattr(option, "__dict__", {}).items() if _is_plain(value)]
+    settings = [f" {name}={value!r}" for name, value in getattr(option, "__dict__", {}).items() if _is_scalar(value)]
     return re.sub(r" at 0x\w+", lambda _: "".join(settings), repr(option))
 
 
 class _Job:
-    """A task with the options of its `run`, checked, and all that needs no model."""
+    """A task with the checked options of its `run`, and what can be computed without a model, such as its baselines."""
 
     def __init__(self, name: str, task: Task, options: Mapping[str, Any], layers: Any) -> None:
         self.name, self.task, self.options = name, task, dict(options)
@@ -90,10 +101,10 @@ class _Job:
         self.baselines, self.controls = task.baselines(**self.options), list(task.controls())
         shown = {name: _shown(value) for name, value in self.options.items()}
         self.facts = task.describe() | {"class": type(task).__name__, "options": shown, "baselines": [*self.baselines]}
-        self.is_ours = is_ours(task) and all(map(_is_plain, self.options.values()))
+        self.is_ours = is_ours(task) and all(map(_is_scalar, self.options.values()))
 
     def layers(self, every: Iterable[int]) -> list[int]:
-        """Those of a model's layers to score. One list serves models of every depth."""
+        """Select which of a model's layers to score. The same list serves models of every depth."""
         every = [layer for layer in every if layer >= self.task.first_layer]
         wanted = self._layers(every) if callable(self._layers) else self._layers or every
         return [layer for layer in every if layer in set(wanted)]
@@ -102,7 +113,7 @@ class _Job:
         layers = self.layers(encoder.layers if isinstance(encoder, Encoder) else range(encoder.n_layers + 1))
         has = f"has layers {self.task.first_layer} to {encoder.n_layers} for {self.name}"
         if not layers:
-            raise ValueError(f"It {has}, so there is none to score.")
+            raise ValueError(f"The model {has}, so there is none to score. Choose other layers.")
         if isinstance(self._layers, list) and (lacking := [layer for layer in self._layers if layer not in layers]):
             warn(f"{encoder.name} {has}, and no layer {lacking[0]}. It is scored on the others.")
         return layers
@@ -126,7 +137,7 @@ def _jobs(tasks: Tasks, layers: Layers) -> list[_Job]:
 
 
 def climb(score: Callable[..., float], tunables: Mapping[str, Tunable]) -> Facts:
-    """The settings at a peak of `score`, found along one of `tunables` at a time."""
+    """Find the settings at a local maximum of `score`, by hill climbing along one of `tunables` at a time."""
     settings: Facts = {}
     for name, (values, start, margin) in tunables.items():
         first = place = values.index(start)
@@ -141,15 +152,15 @@ def climb(score: Callable[..., float], tunables: Mapping[str, Tunable]) -> Facts
                 break
         settings[name] = values[place]
         if margin and first < place == len(values) - 1:
-            warn(f"The probe has not converged: it still gained on dev at {name}={values[place]}.")
+            warn(f"The probe has not converged: its dev score was still rising at {name}={values[place]}, the limit.")
     return settings
 
 
 def _right(outcomes: Iterable[Outcome]) -> np.ndarray:
-    """[outcome, item]"""
+    """Whether each answer [outcome, item] was right."""
     right = np.array([outcome.items.right for outcome in outcomes])
     if not np.isin(right, [0, 1]).all():
-        raise ValueError("Each item must be `right` or not, with no shares. To pool seeds, give compare seeds=.")
+        raise ValueError("An outcome's column `right` must be True or False. To pool seeds, give compare seeds=.")
     return right.astype(bool)
 
 
@@ -167,7 +178,7 @@ class _Scoring:
         self.outcomes = self.by_layer(self.task)
 
     def _tune(self) -> dict[int, Facts]:
-        """Each layer's settings."""
+        """Choose each layer's settings on dev."""
         options, trials = self.job.options, self.facts["trials"]
         tunables = {name: each for name, each in self.task.tunable(**options).items() if name not in options}
 
@@ -199,7 +210,7 @@ class _Scoring:
         return {layer: task.run_layers(self.encoder, [layer], **options[layer])[layer] for layer in steps}
 
     def choose(self) -> Facts:
-        """Which layer to report, and which answers each fold. No item has a part in choosing its own layer."""
+        """Choose the layer to report, and a layer for each fold. No item helps to choose the layer that scores it."""
         if not self.dev:
             return {"layer": self.layers[-1], "layer_chosen": "the last", "layer_by_fold": self.layers[-1:]}
         outcomes, folds = self.by_layer(self.dev), self.dev.folds()
@@ -218,7 +229,7 @@ class _Scoring:
         }
 
     def at_chosen(self, values: np.ndarray, by_fold: list[int]) -> np.ndarray:
-        """Of `values` [layer, item], each item's in its fold's layer."""
+        """Pick from `values` [layer, item] each item's value in the layer that was chosen for its fold."""
         folds = self.task.folds() if len(by_fold) > 1 else 0
         return values[np.searchsorted(self.layers, by_fold)[folds], np.arange(values.shape[1])]
 
@@ -233,7 +244,7 @@ class _Scoring:
         return right[None], np.array(chosen)
 
     def part(self, key: str | None, facts: Facts, seeds: int, *, in_full: bool) -> Part:
-        """The answers at the layers that `facts` name. `in_full` adds the baselines and the control tasks."""
+        """Gather the answers at the layers that `facts` name. `in_full` adds the baselines and the control tasks."""
         first, by_fold = self.outcomes[self.layers[0]], facts["layer_by_fold"]
         right, chosen = ({PROBE: answers} for answers in self.answers(by_fold, seeds))
         for name, outcome in self.job.baselines.items() if in_full else ():
@@ -270,7 +281,7 @@ def _revision(encoder: Encoder) -> str:
 
 
 def _data(task: str, facts: Facts) -> Facts:
-    """The part of a study that a record of any format can tell."""
+    """Describe a task's data by the facts that a record of any format holds."""
     return {f"data for {task}": {name: facts[name] for name in ("corpus", "files", "seed")}}
 
 
@@ -288,11 +299,11 @@ class _Study:
             with self._attempt(model.name):
                 encoder = model.open()
                 if not any(job.layers(range(encoder.n_layers + 1)) for job in self.jobs):
-                    self.jobs[0].layers_of(encoder)  # which says so
+                    self.jobs[0].layers_of(encoder)  # raises the error
                 self.encoders[model.name] = encoder
 
     def claim(self, *, force: bool) -> None:
-        """Read the folder as it is now, and refuse it unless the tasks and the open models can join it."""
+        """Read the folder as it is now, and raise an error unless these tasks and models can be added to it."""
         self.earlier: Facts = {"format": COMPARISON_FORMAT, "models": {}, "tasks": {}, "results": []}
         with suppress(FileNotFoundError, NotADirectoryError, ValueError):  # if it is the user's, `Outputs` says so
             self.earlier = read_record(self.folder)
@@ -306,12 +317,16 @@ class _Study:
             }
         for model, encoder in self.encoders.items():
             study |= self._described(model, encoder, study)
+        shelves = self.folder / RECORDS / "replaced"
+        shelved = set(shelves.glob("*/record.json"))
         self.outputs = self._outputs(study, force=force)
         if force:
+            for record in set(shelves.glob("*/record.json")) - shelved:  # `Comparison` needs the answers beside it
+                shutil.copytree(self.folder / PARTS, record.parent / PARTS, ignore=shutil.ignore_patterns("*.lock"))
             self.earlier |= {"models": {}, "tasks": {}, "results": []}
 
     def _described(self, model: str, encoder: Encoder, before: Facts) -> Facts:
-        """The part of a study that is one model's. One that failed, and so left no files, may come back repaired."""
+        """Describe one model for the study. A model that failed left no files, so it may return with new weights."""
         known, revision = before.get(f"model {model}", []), _revision(encoder)
         if known[-1:] != [revision]:
             scored = (self.folder / "predictions" / self._names["model"][model]).exists()
@@ -324,7 +339,7 @@ class _Study:
         return study
 
     def _file_names(self, kind: str, given: Iterable[Listed | _Job]) -> dict[str, str]:
-        """A file name for each model or task. One that would be like another's on some disk gets a hash."""
+        """A file name for each model or task. A name that could clash with another on some disk gets a hash."""
         paths = {each[kind]: Path(each["parts"]["trained"]) for each in self.earlier["results"]}
         names = {name: path.parent.name if kind == "model" else path.stem for name, path in paths.items()}
         for name in (each.name for each in given if each.name not in names):
@@ -336,7 +351,7 @@ class _Study:
         return f"{folder}/{self._names['model'][model]}/{self._names['task'][task]}{ending}"
 
     def _outputs(self, study: Facts, *, force: bool) -> Outputs:
-        """Refuse to replace what is not this study's. Format 1 kept no checksums, so its own record must tell."""
+        """Claim the study's files, and refuse to replace others. Format 1 has no checksums, so its record decides."""
         earlier, self.inherited = self.earlier, self.earlier.get("inherited", [])
         if earlier["format"] == 1:
             models = earlier["models"].items()
@@ -352,7 +367,7 @@ class _Study:
 
     @contextmanager
     def _attempt(self, model: str, task: str | None = None) -> Iterator[None]:
-        """Note a failure, and go on."""
+        """Record any error in the block as a failure, and go on."""
         try:
             with working(task or model):
                 yield
@@ -360,7 +375,7 @@ class _Study:
             self.failures.append({"model": model, "task": task, "error": " ".join(str(error).split()) or repr(error)})
 
     def _part(self, result: Facts, role: str, key: str | None, make: Callable[[], Part]) -> Facts:
-        """The facts of the stored part if it is up to date and whole, or else of a new one."""
+        """Reuse the stored part if it is up to date and complete, or else `make` a new one. Returns its facts."""
         name = self._path(PARTS, result["model"], result["task"], ".npz")
         name = name if role != UNTRAINED else "/untrained/".join(name.rsplit("/", 1))
         part = Part.load(self.folder / name)
@@ -388,12 +403,12 @@ class _Study:
         facts = {"layer_by_fold": result["layer_by_fold"], "files": []}
         return _Scoring(job, control(), result["layers"]).part(key, facts, self.settings["seeds"], in_full=False)
 
-    def _read_fairly(self, encoder: Encoder) -> Encoder:
+    def _maybe_normalised(self, encoder: Encoder) -> Encoder:
         return normalised(encoder) if self.settings["normalise"] and is_ours(encoder) else encoder
 
     def _score(self, model: Listed) -> list[tuple[_Job, Facts, str | None]]:
         raw, done = self.encoders.pop(model.name), []
-        encoder = self._read_fairly(raw)
+        encoder = self._maybe_normalised(raw)
         facts = {"revision": _revision(encoder), "layers": encoder.n_layers, "normalised": encoder is not raw}
         names = {"precision": "precision", "dimensions": "dim", "causal": "causal"}
         facts |= {
@@ -403,7 +418,7 @@ class _Study:
         for job in self.jobs:
             with self._attempt(model.name, job.name):
                 layers, key = job.layers_of(encoder), None
-                if job.is_ours and is_ours(raw):  # code of the user's runs every time
+                if job.is_ours and is_ours(raw):  # the user's own code is never cached
                     key = fingerprint(facts, job.facts, layers, self.settings["seeds"], _versions())
                 result: Facts = {"model": model.name, "task": job.name, "parts": {}}
                 result |= self._part(
@@ -419,7 +434,7 @@ class _Study:
         with self._attempt(model.name):
             done = self._score(model)
         gc.collect()  # a model's parts refer to one another, so only this frees it
-        control = cache(lambda: self._read_fairly(model.open().untrained()))
+        control = cache(lambda: self._maybe_normalised(model.open().untrained()))
         for job, result, key in done:
             with self._attempt(model.name, f"{job.name}, untrained"):
                 make = partial(self._untrained, job, control, result, key)
@@ -431,20 +446,18 @@ class _Study:
         return Part.load(self.folder / name) is not None
 
     def write(self, notes: Mapping[str, Any], *, with_figure: bool) -> None:
-        """The record and the tables of this run's results, and of those before that it did not replace."""
+        """Write the record and the tables, with this run's results and the earlier ones that it did not replace."""
         earlier = {(each["model"], each["task"]): each for each in self.earlier["results"]}
-        if self.earlier["format"] == 1:  # other defaults made them, and on other items
+        if self.earlier["format"] == 1:  # those results came from other defaults and other items
             for model, task in sorted(earlier.keys() - self.results.keys()):
-                warn(f"An earlier version scored {model} on {task}. Name it again to have it in the tables.")
+                warn(f"An earlier version scored {model} on {task}. Run that model again to have it in the tables.")
             earlier = {}
         whole = {key: each for key, each in earlier.items() if all(map(self._has_part, each["parts"].values()))}
         for model, task in sorted(earlier.keys() - whole.keys() - self.results.keys()):
-            warn(f"{PARTS} has lost the answers of {model} on {task}. Name it again to have it in the tables.")
+            warn(f"{PARTS} has lost the answers of {model} on {task}. Run that model again to have it in the tables.")
         results = list((whole | self.results).values())
-        models, tasks = (
-            self.earlier["models"] | self.models,
-            self.earlier["tasks"] | {j.name: j.facts for j in self.jobs},
-        )
+        models = self.earlier["models"] | self.models
+        tasks = self.earlier["tasks"] | {job.name: job.facts for job in self.jobs}
         files = [*FILES, *(name for each in results for name in each["files"])]
         record: Facts = {
             "format": COMPARISON_FORMAT,
@@ -498,18 +511,20 @@ def compare(
     force: bool = False,
     notes: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """Score every layer of each model on each task. Settings that are left open are chosen on dev, for each model.
+    """Score every layer of each model on each task. Settings that you do not give are tuned on dev, for each model.
 
     Parameters
     ----------
     models : model, or list or dict of them
         A model is a hub name, "name@revision", a folder, a folder of checkpoints, or any object with `embed`,
-        `n_layers` and `name`. One that fails is a warning, unless all do. A dictionary's keys are the names.
+        `n_layers` and `name`. A failure is only a warning, unless all models fail. A dictionary's keys name them.
+        An object of your own gets the untrained control if it has ``untrained()``. Unless it has a `revision`, any
+        object with the same `name` counts as the same model, and replaces its results.
     tasks : Task, or list or dict of them
         A task may be paired with options for its `run`, as in ``(task, {"probe": P})``, and with its own "layers".
     out : str or Path, optional
-        A folder for the tables, the figure, the probes, the predictions and a record, which `Comparison` reads. What
-        is finished there is not done again, and further models and tasks join it.
+        A folder for the tables, the figure, the probes, the predictions and a record, which `Comparison` reads. Results
+        that are already there are reused, and further models and tasks are added to them.
     layers : list of int, or function, optional
         The layers to score, or a function that picks from a model's. By default, all.
     untrained : bool
@@ -517,9 +532,9 @@ def compare(
     normalise : bool
         Whether to read each model through `normalised`. False gives the vectors that an edit would act on.
     seeds : int
-        How often the chosen layer's probe is fitted, if it takes a seed.
+        How many times the chosen layer's probe is fitted, if it takes a seed.
     force : bool
-        Set aside what is in `out` from another study, or was edited. The tables then hold this call's results alone.
+        Move aside the files in `out` that were edited or are from another study. The tables then hold only this call.
     notes : dict, optional
         Anything more for the record, as JSON values.
 
@@ -530,7 +545,7 @@ def compare(
     """
     settings = {"seeds": seeds, "normalise": normalise, "untrained": untrained}
     check_settings(_RULES, settings)
-    with _remarks() as remarks:  # the tasks on one treebank would each say the same
+    with _remarks() as remarks:  # tasks on the same treebank would repeat one another's warnings
         named, jobs = list_models(models), _jobs(tasks, layers)
     for remark in remarks:
         warn(remark)
@@ -555,6 +570,93 @@ def compare(
         if not study.results:
             raise ValueError(f"No model could be scored. {' '.join(failures)}")
         for failure in failures:
-            warn(f"Left out {failure}")
+            warn(f"Could not score {failure}")
         scores = Comparison(folder).scores
         return scores[pd.MultiIndex.from_frame(scores[["model", "task"]]).isin(study.results)].reset_index(drop=True)
+
+
+def _treebank(train: str | Path, test: Named, profile: Profile, reading: dict[str, Any]) -> Treebank:
+    if test:
+        return load_transfer(train, test, profile, **reading)
+    treebank = load_treebank(train, profile, **reading)
+    return without_shared(treebank, skip=True) if reading["skip_malformed"] else treebank
+
+
+def _sense_task(train: SenseCorpus, test: SenseCorpus | None, skip: bool, seed: int) -> SenseTask:
+    if test:
+        kept = unshared(placed_senses(train), placed_senses(test), skip)
+        spellings = {sense.casefold(): sense for sense in train.instances.sense}
+        words = test.instances.iloc[kept]
+        senses = [spellings.get(sense.casefold(), sense) for sense in words.sense]
+        test = replace(test, instances=words.assign(sense=senses, gold=list(zip(senses, strict=True))))
+    return SenseTask(train, test, seed=seed)
+
+
+def _property_task(name: str, corpora: list[_Corpus], skip: bool, seed: int) -> PropertyTask:
+    offers = []
+    for corpus, test in corpora:
+        if find_property(corpus, name):
+            return PropertyTask(corpus, name, test=test, skip_malformed=skip, seed=seed)
+        title = corpus.name if isinstance(corpus, Treebank) else title_of(corpus)
+        offers.append(f" {title} has: {on_offer(corpus)}.")
+    raise ValueError(f"There is no property {name!r}.{''.join(offers)}")
+
+
+def tasks_for(
+    profile: Profile,
+    *,
+    treebank: Named = None,
+    test_treebank: Named = None,
+    senses: Named = None,
+    test_senses: Named = None,
+    properties: Iterable[str] = (),
+    columns: Mapping[str, str | None] | None = None,
+    encoding: str | None = None,
+    skip_malformed: bool = False,
+    seed: int = 0,
+) -> dict[str, Task]:
+    """Make the tasks for your own files, by name, as `bert-geometry compare` does.
+
+    Parameters
+    ----------
+    profile : Profile
+        It sets how many of the treebank's sentences are used.
+    treebank, senses : str or Path, optional
+        A treebank gives the task "syntax", and a table of uses that has a column of senses gives "senses".
+    test_treebank, test_senses : str or Path, optional
+        Other data to test on.
+    properties : list of str
+        Each is looked for in the treebank, and then among the table's columns.
+    columns : dict, optional
+        The keywords of `read_sense_table` that name columns.
+    encoding, skip_malformed
+        As for `read_treebank` and `read_uses`.
+    seed : int
+        The seed of every task.
+    """
+    for name, train, test in [("treebank", treebank, test_treebank), ("table", senses, test_senses)]:
+        if test and not train:
+            raise ValueError(f"There is a {name} to test on, but none to train on. Give both.")
+    reading: dict[str, Any] = {"encoding": encoding, "skip_malformed": skip_malformed}
+    properties = [properties] if isinstance(properties, str) else list(properties)
+    named: dict[str, Any] = dict(columns or {})
+    sense_column = named.pop("sense_column", None)
+    tasks, corpora = dict[str, Task](), list[_Corpus]()
+    if treebank:
+        trees = _treebank(treebank, test_treebank, profile, reading)
+        tasks["syntax"] = SyntaxTask(trees, seed=seed)
+        corpora.append((trees, None))
+    has_senses = bool(senses)
+    if senses and properties:
+        uses = read_uses(senses, **named, **reading)
+        corpora.append((uses, read_uses(test_senses, **named, **reading) if test_senses else None))
+        only_labels = any(find_property(uses, name) for name in properties) and not find_property(uses, "sense")
+        has_senses = bool(sense_column) or not only_labels
+    probed = {name: _property_task(name, corpora, skip_malformed, seed) for name in properties}
+    if senses and has_senses:
+        how = named | reading | {"sense_column": sense_column}
+        tables = read_sense_table(senses, **how), read_sense_table(test_senses, **how) if test_senses else None
+        tasks["senses"] = _sense_task(*tables, skip_malformed, seed)
+    if taken := tasks.keys() & probed.keys():
+        raise ValueError(f"{min(taken)!r} is the name of another task. Rename that column.")
+    return tasks | probed

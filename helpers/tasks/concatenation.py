@@ -23,7 +23,7 @@ FEW_EXAMPLES = 3  # with fewer than this from SemCor, a sense takes WordNet's to
 _HALVES = ("first", "second")
 _GIVE_EXAMPLES = "To define the senses yourself, put a few sentences in first_examples and in second_examples."
 
-# For each kind of centroid: whether it keeps to the keyword's written form, and whether the pair is left out of it.
+# For each kind of centroid: whether it uses only the keyword's written form, and whether the pair is left out of it.
 _CENTROIDS = {
     "same form": (True, False),
     "all forms": (False, False),
@@ -33,12 +33,12 @@ _CENTROIDS = {
 
 
 def _compare(vectors: np.ndarray, centroids: np.ndarray) -> dict[str, np.ndarray]:
-    """The ratio and the error [keyword] of vectors [keyword, dim], given [matching or opposing, keyword, dim]."""
+    """The similarity ratio and error [keyword] of `vectors` [keyword, dim]. `centroids` are matching, then opposing."""
     matching, opposing = (1 - paired_cosine_distances(vectors, side) for side in centroids)
     return {"ratio": (matching / opposing).astype(float), "error": 100.0 * (opposing > matching)}
 
 
-def _stranger(corpus: SenseCorpus, form: str, rng: np.random.Generator) -> Use:
+def _random_sentence(corpus: SenseCorpus, form: str, rng: np.random.Generator) -> Use:
     """A random sentence without `form`."""
     if all(form in map(str.lower, words) for words in corpus.sentences):
         raise ValueError(f"Every sentence of {corpus.name} holds {form!r}, so none can serve as a control.")
@@ -48,8 +48,8 @@ def _stranger(corpus: SenseCorpus, form: str, rng: np.random.Generator) -> Use:
             return words, 0
 
 
-def _likes(words: pd.DataFrame, pairs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """[pair]: another row with the form and sense of each pair's first, from a third sentence; -1 if there is none."""
+def _same_sense_rows(words: pd.DataFrame, pairs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each pair, a row from a third sentence with the same form and sense as its first; -1 if there is none."""
     alike, sentence = words.groupby(["form", "sense"]).indices, words.sentence.to_numpy()
     found = np.full(len(pairs), -1)
     for index, pair in enumerate(pairs):
@@ -82,7 +82,7 @@ class JoinedPairs:
         In this many pairs one half, the first and the second by turns, is also joined to a random sentence without the
         keyword and, where the corpus has one, to a sentence with the keyword in the same sense.
     seed : int
-        Of the controls.
+        Seeds the choice of the control sentences.
 
     Attributes
     ----------
@@ -105,19 +105,19 @@ class JoinedPairs:
 
         rng, controlled = np.random.default_rng(seed), np.arange(min(controls, len(pairs)))
         self._kept = 2 * controlled + controlled % 2  # the keywords that stay in the control
-        self._strangers = [
-            _halves(uses[row], _stranger(corpus, words.form[row], rng), second=row % 2) for row in self._kept
+        self._random_pairs = [
+            _halves(uses[row], _random_sentence(corpus, words.form[row], rng), second=row % 2) for row in self._kept
         ]
         # [keyword, (itself, the other sense, the same sense)], as rows of the corpus
         self._trios = np.column_stack([pairs.ravel(), pairs[:, ::-1].ravel(), np.full(pairs.size, -1)])
-        self._trios[self._kept, 2] = _likes(self._words, self._trios[self._kept, :2], rng)
+        self._trios[self._kept, 2] = _same_sense_rows(self._words, self._trios[self._kept, :2], rng)
         self._matched = np.flatnonzero(self._trios[:, 2] >= 0)  # the keywords that have both controls
-        self._alike = {
+        self._same_sense = {
             int(row) // 2: _halves(uses[row], (corpus.sentences[sentence], word), second=bool(row % 2))
             for row, (sentence, word) in zip(self._matched, corpus.targets[self._trios[self._matched, 2]], strict=True)
         }
 
-        joined, control = join_sentences(self._partners), join_sentences(self._strangers)
+        joined, control = join_sentences(self._partners), join_sentences(self._random_pairs)
         # Each is [layer, word or keyword, dim].
         self._corpus = encoder.embed(corpus.sentences, targets=corpus.targets)
         self._joined = encoder.embed(joined.sentences, targets=joined.targets)
@@ -127,11 +127,13 @@ class JoinedPairs:
         return f"<JoinedPairs: {len(self._pairs):,} pairs, {len(self._kept):,} with a control>"
 
     def texts(self, pair: int) -> pd.DataFrame:
-        """What the model reads for the keyword that the control of `pair` keeps, which is set in [brackets]."""
+        """The texts that the model reads for `pair`, with the keyword that its controls keep in [brackets]."""
         half = pair % 2
         uses = {"individual": self._partners[pair][half]}
-        joins = {"concatenated": self._partners[pair], "random": self._strangers[pair]}
-        for name, halves in (joins | ({"same sense": self._alike[pair]} if pair in self._alike else {})).items():
+        joins = {"concatenated": self._partners[pair], "random": self._random_pairs[pair]}
+        for name, halves in (
+            joins | ({"same sense": self._same_sense[pair]} if pair in self._same_sense else {})
+        ).items():
             joined = join_sentences([halves])
             uses[name] = joined.sentences[0], joined.targets[half, 1]
         texts = [_bracketed(use) for use in uses.values()]
@@ -145,14 +147,14 @@ class JoinedPairs:
         return self._words.groupby(["form", "sense"] if by_form else ["sense"]).ngroup().to_numpy(), held_out
 
     def _measurable(self, kind: str, uses: np.ndarray) -> np.ndarray:
-        """[keyword]: whether both centroids keep an example once its `uses` [keyword, 2 or 3] are held out."""
+        """A mask [keyword] of whether both centroids keep an example once `uses` [keyword, 2 or 3] are held out."""
         codes, held_out = self._labels(kind)
         own = codes[uses]
         lost = (own[:, :2, None] == own[:, None]).sum(axis=-1)
         return (np.bincount(codes)[own[:, :2]] > held_out * lost).all(axis=1)
 
     def _centroids(self, kind: str, layer: int, uses: np.ndarray) -> np.ndarray:
-        """[matching or opposing, keyword, dim]. Each row of `uses` starts with the keyword and its opposite."""
+        """The centroids [matching or opposing, keyword, dim]. Rows of `uses` start with the keyword and its partner."""
         codes, held_out = self._labels(kind)
         left_out = uses if held_out else uses[:, :0]
         return centroids_without(self._corpus[layer], codes, uses[:, :2], left_out).swapaxes(0, 1)
@@ -163,13 +165,15 @@ class JoinedPairs:
     def measure(
         self, centroids: str, *, layers: Iterable[int] | None = None, projection: np.ndarray | None = None
     ) -> pd.DataFrame:
-        """A row for each `layer`, kind of `sentences` ("individual", "concatenated" or "random"), `pair` and `half`.
+        """Measure each keyword alone ("individual"), joined to its partner ("concatenated") and to a "random" sentence.
 
-        `ratio` is the similarity ratio. `error` is 100 where the opposing centroid is the nearer and 0 elsewhere,
-        so its mean is a percentage. `ratio_change` and `error_change` compare them with the same keyword alone.
-        `centroids` average the uses of a sense in the "same form" or in "all forms". "held out" is all forms
-        without the pair's own two uses, and "same form, held out" is the same for one form. A pair that is then
-        left with no centroid has no rows. `projection` [dim, m] maps the vectors and the centroids first.
+        The table has a row for each `layer`, kind of `sentences`, `pair` and `half`. `ratio` is the keyword's cosine to
+        its own sense's centroid over that to the opposing one. `error` is 100 where the opposing centroid is nearer and
+        0 elsewhere. `ratio_change` and `error_change` are the differences from the same keyword alone.
+
+        `centroids` average a sense's uses in the "same form" or in "all forms". "held out" (all forms) and "same form,
+        held out" leave out the pair's own two uses, and skip a pair that then has no centroid. `projection` [dim, m]
+        maps the vectors and the centroids first.
         """
 
         def seen(vectors: np.ndarray) -> np.ndarray:
@@ -196,7 +200,7 @@ class JoinedPairs:
         return pd.concat(tables, ignore_index=True)
 
     def steps(self) -> pd.DataFrame:
-        """From alone to joined, one change at a time: a row for each kind of `sentences` and keyword.
+        """Go from a keyword alone to the joined pair, one change at a time: a row for each keyword and `sentences`.
 
         The kinds are "individual", "random", "same sense" and "concatenated". `ratio_step` and `error_step` compare
         each with the kind before. All are in the last layer, on the keywords that have both controls, and against
@@ -204,8 +208,8 @@ class JoinedPairs:
         """
         last, rows = self._encoder.n_layers, self._matched[self._measurable("held out", self._trios[self._matched])]
         if not len(rows):
-            raise ValueError("No controlled keyword has two more uses in its sense. Take more pairs, or more text.")
-        alike = join_sentences(self._alike[row // 2] for row in rows)
+            raise ValueError("No keyword with a control has two more uses of its sense. Use more pairs, or more text.")
+        alike = join_sentences(self._same_sense[row // 2] for row in rows)
         targets = alike.targets[2 * np.arange(len(rows)) + rows % 2]
         vectors = {
             "individual": self._corpus[last][self._trios[rows, 0]],
@@ -233,7 +237,7 @@ class JoinedPairs:
             vectors |= {"concatenated": self._joined[last][kept], "random": self._control[last][: len(kept)]}
         else:
             options: dict[str, Any] = {"layers": [last], "separator": separator, "blocked": blocked}
-            for name, halves in [("concatenated", self._partners), ("random", self._strangers)]:
+            for name, halves in [("concatenated", self._partners), ("random", self._random_pairs)]:
                 joined = join_sentences(halves[: len(kept)], joint=joint)
                 found = embed_halves(self._encoder, joined.sentences, joined.cuts, targets=joined.targets, **options)
                 vectors[name] = found[0][kept]
@@ -247,7 +251,7 @@ class _Sense(NamedTuple):
     uses: list[Use]  # their mean is the centroid
     sources: list[str]  # of each use
     in_semcor: int | None = None
-    half: int | None = None  # the sentence whose own examples these are
+    half: int | None = None  # the sentence, 0 or 1, for which the user gave these examples
 
 
 def _use(keyword: str, text: str, name: str) -> Use:
@@ -262,7 +266,7 @@ def _use(keyword: str, text: str, name: str) -> Use:
 
 
 def _letters(use: Use) -> str:
-    """What two copies of a sentence share, however each was cut into words."""
+    """A sentence's letters and digits, which are the same in two copies however each was split into words."""
     return "".join(filter(str.isalnum, "".join(use[0]).casefold()))
 
 
@@ -311,7 +315,7 @@ def _describe(senses: Sequence[_Sense]) -> pd.DataFrame:
 
 
 class KeywordPair:
-    """Two sentences that use `keyword` in different senses, alone and joined, in the last layer of `encoder`.
+    """The concatenation experiment on two sentences that use `keyword` in different senses, in the last layer.
 
     A `ValueError` says what to do when the pair cannot be measured.
 
@@ -321,12 +325,14 @@ class KeywordPair:
     keyword, first, second : str
     first_examples, second_examples : list of str, optional
         Further sentences that define each sense. A sentence without them gets the nearest of the keyword's senses in
-        all of SemCor and WordNet, and the two never get the same one.
+        all of SemCor and WordNet, and the two never get the same one. That choice is the model's guess, so read
+        `senses`. Such a sense is the mean of up to 8 uses from SemCor, with WordNet's definition and examples if
+        SemCor has fewer than 3.
 
     Attributes
     ----------
     senses, candidates : DataFrame
-        What defines the two senses, and every sense that was on offer.
+        The two chosen senses with their examples, and all the senses that they were chosen from.
     alone, centroids : array [first or second, dim]
     notes : list of str
         Reasons to doubt the result.
@@ -401,6 +407,6 @@ def _doubts(keyword: str, text: str, half: str, sense: _Sense, nearest: _Sense) 
         )
     if sense.half is None and sense.sources.count("SemCor") < FEW_EXAMPLES:
         yield (
-            f"SemCor has few or no examples of the {half} sense, so its centroid leans on WordNet's definition and "
-            f"is rough. For a better one, put a few sentences in {half}_examples."
+            f"SemCor has few or no examples of the {half} sense, so its centroid relies on WordNet's definition and "
+            f"is unreliable. For a better one, put a few sentences in {half}_examples."
         )

@@ -1,4 +1,4 @@
-"""What speaks for each candidate sense: its centroid, its definition, its examples and its relatives."""
+"""The evidence for each candidate sense of a word: its centroid, definition, examples and related senses."""
 
 from collections.abc import Callable, Iterable
 
@@ -19,9 +19,9 @@ from helpers.tasks.senses import SenseTask
 
 
 def embed_glosses(encoder: Encoder, senses: Iterable[str], *, layer: Layer) -> pd.DataFrame:
-    """A row [2 * dim] for each WordNet sense key, in sorted order, from the text "lemma : definition".
+    """Embed the text "lemma : definition" of each WordNet sense key, as a row [2 * dim], in sorted order.
 
-    It holds the lemma's vector, as its definition colours it, and then the mean vector of the rest.
+    A row holds the lemma's vector in that context, and then the mean vector of the rest of the text.
     """
     keys, wordnet = sorted(set(senses)), load_wordnet()
     lemmas = {key: key.partition("%")[0].replace("_", " ") for key in keys}
@@ -51,7 +51,7 @@ def _family(key: str) -> str:
 
 
 class SenseEvidence:
-    """The nearest-centroid classifier of `task`, stopped just before it chooses, so that you can weigh in.
+    """The scores of a task's nearest-centroid classifier before it chooses, to combine with other evidence.
 
     Parameters
     ----------
@@ -65,7 +65,7 @@ class SenseEvidence:
     cosines, counts, right : array [test word, candidate]
         Each candidate's cosine, NaN if it has no centroid; how often it occurred in training; and whether it is right.
     contested : set of str
-        The candidates of those words that have several.
+        The candidate senses of the words that have more than one.
     """
 
     def __init__(self, task: SenseTask, encoder: Encoder, *, layer: Layer, transform: Transform = None) -> None:
@@ -88,9 +88,9 @@ class SenseEvidence:
         return f"<SenseEvidence on {len(self._words):,} words>"
 
     def judge(self, scores: np.ndarray) -> Outcome:
-        """Give each word its best candidate by `scores` [word, candidate]; its first if they are all NaN.
+        """Give each word its best candidate by `scores` [word, candidate], or its first if they are all NaN.
 
-        A word whose item training never saw keeps WordNet's first sense, unless that order rests on no counts.
+        A word that training never saw falls back on WordNet's first sense, unless WordNet has no counts for it.
         """
         if np.shape(scores) != self.counts.shape:
             raise ValueError(f"Expected scores [word, candidate] of shape {self.counts.shape}, not {np.shape(scores)}.")
@@ -98,17 +98,17 @@ class SenseEvidence:
         return self._task.judge(pick(self._task.candidates, np.where(heard, scores, np.nan)))
 
     def _listed(self) -> np.ndarray:
-        """[word, candidate]: whether the word has a candidate in that place."""
+        """A mask [word, candidate] of whether the word has a candidate in that place."""
         return np.arange(self.counts.shape[1]) < np.array([len(keys) for keys in self._task.candidates])[:, None]
 
     def _cosines_to(self, vectors: pd.DataFrame) -> np.ndarray:
-        """[word, candidate]: the cosine to each candidate's row of `vectors` [sense, dim], NaN if it has none."""
+        """The cosine [word, candidate] to each candidate's row of `vectors` [sense, dim], or NaN if it has none."""
         if vectors.empty:
             return np.full_like(self.cosines, np.nan)
         return SenseCentroids().fit(vectors, vectors.index).similarities(self._words, self._task.candidates)
 
     def guess_centroids(self, glosses: pd.DataFrame) -> pd.DataFrame:
-        """A centroid for each row of `embed_glosses`, by ridge regression on the senses that training saw."""
+        """Predict a centroid for each row of `embed_glosses`, by ridge regression on the senses that training saw."""
         rows = pd.Index(self._known.senses_).get_indexer(glosses.index)
         features, seen = np.ascontiguousarray(glosses), rows >= 0
         ridge = RidgeCV(np.geomspace(10, 1e5, 5)).fit(features[seen], self._known.centroids_[rows[seen]])
@@ -129,7 +129,7 @@ class SenseEvidence:
         return means.loc[list(map(_family, keys))].set_axis(keys)
 
     def clues(self, glosses: pd.DataFrame, examples: pd.DataFrame) -> dict[str, np.ndarray]:
-        """Each clue [word, candidate] by name, given the tables of `embed_glosses` and `embed_examples`.
+        """Compute each clue (a feature [word, candidate]) by name, from `embed_glosses` and `embed_examples`.
 
         "count" is log(1 + `counts`). The others are cosines, NaN where a sense has no such vector: to its "centroid",
         to the centroid that its "gloss" suggests, to its "examples", and to the mean centroid of its "synonyms", of the
@@ -148,9 +148,11 @@ class SenseEvidence:
         return {"centroid": self.cosines, "count": np.log1p(self.counts), **cosines}
 
     def stack(self, clues: Iterable[np.ndarray]) -> np.ndarray:
-        """Clues [word, candidate] as one array for a `SenseRanker`. Each gives two columns.
+        """Stack clues [word, candidate] into one array for a `SenseRanker`. Each clue gives two columns.
 
         The first is the clue, with 0 for NaN. The second is 1 where it was NaN, so that its absence gets a weight.
+        Fit the ranker on the evidence of ``task.on_dev()``. Do not add WordNet's order of senses as a clue: it was
+        counted on SemCor, dev included.
         """
         columns = [column for clue in clues for column in (np.nan_to_num(clue), np.isnan(clue))]
         return np.where(self._listed()[..., None], np.stack(columns, axis=-1), np.nan)

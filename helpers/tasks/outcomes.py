@@ -21,14 +21,14 @@ class Outcome:
     Parameters
     ----------
     items : DataFrame
-        A row for each, whose column `right` says whether the answer was right.
+        A row for each test item. The column `right` says whether the answer was right.
     measure : str
-        The name of the percentage of right answers.
+        The name of the score, such as "accuracy". The score is the percentage of right answers.
     group : str, optional
         The column that intervals resample. By default it is `document`, or `sentence` where there are fewer than ten
         documents, or with neither column the items themselves.
     probe : optional
-        What was fitted.
+        The probe that was fitted.
 
     Examples
     --------
@@ -60,7 +60,7 @@ class Outcome:
         return percent(self._right(), self.items[self.group])
 
     def _right(self) -> np.ndarray:
-        """[seed, item]"""
+        """Whether each answer [seed, item] was right."""
         return self.items.right.to_numpy(dtype=float)[None]
 
     def _check_same_items(self, other: "Outcome", purpose: str) -> None:
@@ -76,7 +76,10 @@ class Outcome:
         return {self.measure: self.score()}
 
     def lead_over(self, other: "Outcome | float") -> Estimate:
-        """This score less another's, in points, paired item by item. A number is a fixed score, such as 50."""
+        """The difference (the "lead") of this score minus another, in percentage points, paired item by item.
+
+        `other` is an outcome on the same items, or a fixed percentage such as 50.
+        """
         if not isinstance(other, Outcome):
             return percent(self._right(), self.items[self.group], versus=other / 100)
         ours, theirs = self._paired(other)
@@ -90,7 +93,9 @@ class Outcome:
         self._check_same_items(other, "A paired comparison")
         ours, theirs = self._right(), other._right()
         if len(ours) != len(theirs) and min(len(ours), len(theirs)) > 1:
-            raise ValueError(f"Seeds are compared in pairs, but these outcomes pool {len(ours)} and {len(theirs)}.")
+            raise ValueError(
+                f"Seeds are compared in pairs, but these outcomes pool {len(ours)} and {len(theirs)} seeds."
+            )
         return ours, theirs
 
     def where(self, mask: ArrayLike) -> "Outcome":
@@ -126,12 +131,13 @@ class _Pooled(Outcome):
 
 
 def pool_seeds(outcomes: Iterable[Outcome]) -> Any:
-    """One method's outcomes, from trainings that differ only in their seed, as one `Outcome`.
+    """Pool one method's outcomes, from trainings that differ only in their seed, into one `Outcome`.
 
     Parameters
     ----------
     outcomes : iterable of Outcome
-        One for each seed, on the same items.
+        One for each seed, on the same items, so vary the seed of `run` and not that of the task. Use three or more,
+        since Student's t is 12.7 with two. Two pooled outcomes are compared seed by seed, so they need equally many.
 
     Returns
     -------
@@ -153,13 +159,13 @@ def pool_seeds(outcomes: Iterable[Outcome]) -> Any:
 def lead_table(
     outcomes: Mapping[Any, Outcome], baseline: Mapping[Any, Outcome] | Outcome | float, *index: str
 ) -> pd.DataFrame:
-    """Each outcome's score less a baseline's, paired, as a table with the columns `value, low, high, n`.
+    """Tabulate the paired difference (the "lead") of each outcome minus a baseline, as `value, low, high, n`.
 
     Parameters
     ----------
     outcomes : dict of Outcome
     baseline : Outcome, float or dict of Outcome
-        One for all, a fixed percentage, or one for each key.
+        One baseline for all the outcomes, a fixed percentage, or a baseline for each key.
     *index : str
         Names for the parts of the keys.
     """
@@ -176,7 +182,7 @@ def mean_table(
     ----------
     rows : DataFrame
     column : str
-        What is averaged.
+        The column to average.
     by : str or list of str
         The columns whose values each get a mean, in sorted order.
     group : str, optional
@@ -201,6 +207,6 @@ def score_of(scores: pd.DataFrame, **where: Any) -> Estimate:
             raise ValueError(f"The table has no column {column!r}. It has {', '.join(map(str, rows.columns))}.")
         rows = rows[rows[column] == wanted]
     if len(rows) != 1:
-        raise ValueError(f"{len(rows)} rows match {where}, where exactly one must.")
+        raise ValueError(f"{len(rows)} rows match {where}, but exactly one must. Check the columns and their values.")
     row = rows.iloc[0]
     return Estimate(float(row["value"]), float(row["low"]), float(row["high"]), int(row["n"]))

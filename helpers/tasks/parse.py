@@ -55,7 +55,7 @@ def _checked_words(sentences: str | Iterable[str | Sequence[str]]) -> list[Writt
 
 @lru_cache(maxsize=1)
 def _own_encoder(model: str, revision: str) -> Encoder:
-    """Kept, so that only the first call loads the weights. A hub's model is asked for at the probe's own commit."""
+    """Load the model once, and keep it. A model on the hub is loaded at the commit that the probe was fitted on."""
     return Encoder(model, revision=revision if re.fullmatch("[0-9a-f]{40}", revision) else None)
 
 
@@ -82,7 +82,7 @@ def parse(
     probe: PolarProbe | str | Path | None = None,
     encoder: Encoder | None = None,
 ) -> list[ParsedSentence]:
-    """Give each word its head and its relation. By default the sentences are English, and nothing need be trained.
+    """Parse sentences: give each word its head and its relation. The default parser reads English, and comes trained.
 
     Parameters
     ----------
@@ -90,14 +90,14 @@ def parse(
         Each sentence is a list of words, or a string, which is split as UD English-EWT splits its words. A single
         string is a text, and is first split into sentences.
     probe : PolarProbe or path, optional
-        One that `SyntaxTask` fitted. The default comes with the package, and reads BERT-base.
+        A probe that `SyntaxTask` fitted. The default comes with the package, and reads BERT-base.
     encoder : Encoder, optional
         By default, the model that the probe was fitted on is loaded once and kept.
 
     Returns
     -------
     list of ParsedSentence
-        The probe knows no parts of speech, so each tag is "PUNCT" or "_".
+        The probe does not predict parts of speech, so each tag is "PUNCT" or "_".
 
     Examples
     --------
@@ -136,7 +136,7 @@ def _read(source: str, language: str, **reading: Any) -> list[Written]:
 def show_parse(
     source: str, *, out: Path | None, probe: Path | None, model: str | None, force: bool, **reading: Any
 ) -> None:
-    """The work of `bert-geometry parse`: print the trees of a text or a file as CoNLL-U, or write them to `out`."""
+    """Run `bert-geometry parse`: print the trees of a text or a file as CoNLL-U, or write them to `out`."""
     kind = out.suffix.lower() if out else ".conllu"
     if kind not in (".conllu", *PICTURES):
         raise ValueError(f"--out must end in .conllu or, for a picture, in one of {', '.join(PICTURES)}.")
@@ -144,7 +144,8 @@ def show_parse(
         raise ValueError(f"The parser that comes with the package reads only English. {_HOW_TO_FIT}")
     words = _read(source, **reading)
     if kind in PICTURES and (len(words) > MOST_DRAWN[0] or max(map(len, words)) > MOST_DRAWN[1]):
-        raise ValueError("A picture holds {} sentences of up to {} words. Write more as .conllu.".format(*MOST_DRAWN))
+        limit = "A picture holds at most {} sentences of up to {} words".format(*MOST_DRAWN)
+        raise ValueError(f"{limit}. For more, end --out in .conllu.")
     parser, encoder = _parser(probe, model and Encoder(model))
     if out is None:
         sys.stdout.buffer.writelines(block.encode() for block in as_conllu(parse(words, probe=parser, encoder=encoder)))

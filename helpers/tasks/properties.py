@@ -1,4 +1,4 @@
-"""Any property of a word, from its vector: a linear probe beside its baselines and its control task."""
+"""Predicting any property of a word from its vector, with a linear probe, its baselines and its control task."""
 
 import warnings
 from collections.abc import Iterable
@@ -39,21 +39,20 @@ PENALTIES = Tunable((1e4, 1e3, 1e2, 1e1, 1.0, 0.1), 1e2)
 
 
 class PropertyTask(Task):
-    """Tell a property of each word from its vector, by a linear classifier.
+    """Predict a property of each word from its vector, with a linear classifier.
 
     Parameters
     ----------
     corpus : Treebank, or DataFrame from `read_uses`
         A table is split 60/20/20 into train, dev and test, with each document or sentence kept whole.
     name : str
-        In a treebank, "pos", "relation" or a feature such as "Number". In a table, a column. Words without it play no
-        part.
+        In a treebank, "pos", "relation" or a feature such as "Number". In a table, a column. Other words are ignored.
     test : DataFrame, optional
         A second table to test on. The first is then split 80/20.
     skip_malformed : bool
-        Leave out of a table what would be an error: a class with one example, and a test sentence that is trained on.
+        Leave out of a table what would be an error: a class with one example, and a test sentence that is in training.
     seed : int
-        Of the split and the control task.
+        Seeds the split and the control task.
 
     Attributes
     ----------
@@ -79,9 +78,8 @@ class PropertyTask(Task):
             elif test is None:
                 found = in_treebank(corpus, name, notes)
             else:
-                raise TypeError(
-                    "A treebank has its own test part. To test on another, use helpers.corpora.catalogue.load_transfer."
-                )
+                loader = "helpers.corpora.catalogue.load_transfer"
+                raise TypeError(f"A treebank has its own test part. To test on another treebank, use {loader}.")
         self.corpus, self.seed = corpus, seed
         self.name, self.sentences, self.words, self._files = found
         self._title = corpus.name if isinstance(corpus, Treebank) else title_of(corpus)
@@ -91,9 +89,9 @@ class PropertyTask(Task):
         return f"<{type(self).__name__} for {self.name} in {self._title}: {counts}>"
 
     def control(self) -> Self:
-        """Hewitt and Liang's (2019) control task: each word type gets one label at random, as often as the true ones.
+        """Hewitt and Liang's (2019) control task: each word type gets a random label, at the true labels' frequencies.
 
-        Nothing but the word's identity tells that label, so its score shows how much the probe can learn by heart.
+        Only the word's identity predicts that label, so the score shows how much the probe can memorise.
         """
         types, forms = pd.factorize(self.words.form)
         drawn = np.random.default_rng(self.seed).choice(self._part("train").gold.to_numpy(), len(forms))
@@ -114,12 +112,11 @@ class PropertyTask(Task):
         layer : int or list of int
             Several are averaged.
         probe : class or object, optional
-            In the place of `PropertyProbe`. It has ``fit(vectors, labels)`` and ``predict(vectors)``, as in
-            scikit-learn.
+            Replaces `PropertyProbe`. It needs ``fit(vectors, labels)`` and ``predict(vectors)``, as in scikit-learn.
         transform : function or scikit-learn transformer, optional
             Changes the vectors [word, dim] first.
         **settings
-            Go to the probe's class.
+            Passed to the probe's class.
         """
         probe, layers = _probe(probe, settings), listed(layer)
         vectors = self.vectors(encoder, layer=layers, transform=transform)
@@ -141,7 +138,7 @@ class PropertyTask(Task):
         return {part: change(own) for part, own in parts.items()}
 
     def selectivity(self, encoder: Encoder, *, layer: Layer, **options: Any) -> Estimate:
-        """The probe's accuracy less its accuracy on the control task, in points, on the same words.
+        """The probe's accuracy minus its accuracy on the control task, in percentage points, on the same words.
 
         The arguments are those of `run`.
         """
@@ -160,7 +157,7 @@ class PropertyTask(Task):
         return self.judge([self._part("train").gold.mode()[0]] * len(self._part(self._scored)))
 
     def word_type(self) -> Outcome:
-        """The baseline that gives each word its own commonest class in training, and a new word the majority's."""
+        """The baseline that gives each word its commonest class in training. A new word gets the majority class."""
         train = self._part("train")
         counts = train.groupby(["form", "gold"]).size().rename("own").reset_index()
         counts["overall"] = counts.gold.map(train.gold.value_counts())  # settles a tie

@@ -34,7 +34,7 @@ PROBE, UNTRAINED = "probe", "untrained model"
 class Part:
     """One model's answers to one task, as they are stored. A comparison resumes from these."""
 
-    key: str | None  # stands for all that went into it; None if that included code of the user's
+    key: str | None  # a fingerprint of all its inputs; None if those included the user's own code
     facts: dict[str, Any]  # for the record
     groups: np.ndarray  # [item]: what intervals resample
     right: dict[str, np.ndarray]  # for each method [seed, layer, item], or [item] for a baseline
@@ -49,18 +49,15 @@ class Part:
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
-        """None if it is missing or damaged."""
+        """Read a saved part, or return None if it is missing or damaged."""
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
                 header = json.loads(archive["header"].item())
-                right, chosen = (
-                    {
-                        name: archive[f"{kind}_{i}"]
-                        for i, name in enumerate(header["methods"])
-                        if f"{kind}_{i}" in archive
-                    }
-                    for kind in ("right", "chosen")
-                )
+                right, chosen = {}, {}
+                for index, name in enumerate(header["methods"]):
+                    right[name] = archive[f"right_{index}"]
+                    if f"chosen_{index}" in archive:
+                        chosen[name] = archive[f"chosen_{index}"]
                 return cls(header["key"], header["facts"], archive["groups"], right, chosen)
         except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
             return None
@@ -79,27 +76,22 @@ def read_record(folder: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged. Run the comparison again.") from None
 
 
-def _less(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The difference of two arrays [seed, item]. One that has fewer seeds takes part by its mean."""
+def _minus(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Subtract two arrays [seed, item]. If one has fewer seeds, its mean over them is used."""
     most = max(len(first), len(second))
     first, second = (each if len(each) == most else each.mean(axis=0) for each in (first, second))
     return first - second
 
 
 def _tested(differences: np.ndarray, groups: np.ndarray, name: str = "") -> dict[str, float]:
-    """The columns for the mean of `differences` [seed, item], in points."""
+    """The mean of `differences` [seed, item] in points, with its interval and p-value, as columns of a table."""
     value, low, high, _ = mean_interval(100 * differences, groups)
-    prefix = f"{name}_" * bool(name)
-    return {
-        name or "value": value,
-        f"{prefix}low": low,
-        f"{prefix}high": high,
-        f"{prefix}p": p_value(differences, groups),
-    }
+    prefix, p = f"{name}_" * bool(name), p_value(differences, groups)
+    return {name or "value": value, f"{prefix}low": low, f"{prefix}high": high, f"{prefix}p": p}
 
 
 class Comparison:
-    """What `compare` wrote to a folder.
+    """The results that `compare` wrote to a folder, as tables, outcomes, probes and a figure.
 
     Parameters
     ----------
@@ -129,27 +121,27 @@ class Comparison:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """A row for each model, task and layer, as `compare` returns it. `baseline` is the task's first."""
+        """A row for each model, task and layer, as `compare` returns it. `baseline` is the task's first baseline."""
         rows = []
         for model, task, layer in self._cases():
             value, low, high, n = percent(self._answers(model, task, layer), self._groups[task])
-            plain = [right for right in self._parts[model, task].right.values() if right.ndim == 1]
-            rows.append((model, task, layer, value, low, high, 100 * plain[0].mean() if plain else np.nan, n))
+            baselines = [right for right in self._parts[model, task].right.values() if right.ndim == 1]
+            rows.append((model, task, layer, value, low, high, 100 * baselines[0].mean() if baselines else np.nan, n))
         return pd.DataFrame(rows, columns=["model", "task", "layer", "value", "low", "high", "baseline", "n"])
 
     @cached_property
     def controls(self) -> pd.DataFrame:
-        """The score of each baseline and control beside each layer, and as `lead` the probe's paired gain over it.
+        """The score of each baseline and control in each layer, and how far the probe is above it.
 
-        The gain over the control task is Hewitt and Liang's selectivity.
+        `lead` is the paired difference, probe minus control. For the control task, that is the probe's selectivity.
         """
         rows = []
         for model, task, layer in self._cases():
             probe, groups = self._answers(model, task, layer), self._groups[task]
             for control in self._controls(model, task):
                 other = self._answers(model, task, layer, control)
-                lead = percent(probe, groups, versus=other)
-                rows.append((model, task, layer, control, *percent(other, groups), *lead[:3]))
+                difference = percent(probe, groups, versus=other)
+                rows.append((model, task, layer, control, *percent(other, groups), *difference[:3]))
         columns = ["model", "task", "layer", "control", *SCORE_COLUMNS, "lead", "lead_low", "lead_high"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -157,8 +149,8 @@ class Comparison:
     def best(self) -> pd.DataFrame:
         """Each model's score at its chosen layer, with every baseline and control as a column.
 
-        `tied` lists the other layers that the choice could not tell from it. Under cross-validation, `layer` is the
-        best on all the items, and the score is that of choosing a layer anew for each fold, without its items.
+        `tied` lists the other layers that were not clearly worse. Under cross-validation, `layer` is the best on all
+        the items, and the score is nested: each fold is scored in the layer that the other folds chose.
         """
         rows, modelled = [], set[str]()
         for (model, task), result in self._results.items():
@@ -172,22 +164,22 @@ class Comparison:
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """`model` less `other` in points, paired item by item: their scores as `value`, and their gains as `gain`.
+        """The paired differences `model` minus `other`, in points: of their scores (`value`) and their gains (`gain`).
 
-        A model's gain is its score less its own untrained control's. Every two models are compared at their `chosen`
+        A model's gain is its score minus its untrained control's. Every two models are compared at their `chosen`
         layers, and each is also compared layer by layer with the first that has the same depth. `p_adjusted` allows, by
         Holm's method, for the number of a task's rows of that kind.
         """
         rows = []
         for task, model, other, layer, other_layer in self._pairs():
             sides, groups = [(model, task, layer), (other, task, other_layer)], self._groups[task]
-            difference = _less(*(self._answers(*side) for side in sides))
+            difference = _minus(*(self._answers(*side) for side in sides))
             row = {"task": task, "model": model, "other": other, "chosen": layer is None, "n": len(groups)}
             row["layer"], row["other_layer"] = (self._layer(*side) for side in sides)
             row |= _tested(difference, groups)
             if all(UNTRAINED in self._controls(name, task) for name in (model, other)):
-                untrained = _less(*(self._answers(*side, UNTRAINED) for side in sides))
-                row |= _tested(_less(difference, untrained), groups, "gain")
+                untrained = _minus(*(self._answers(*side, UNTRAINED) for side in sides))
+                row |= _tested(_minus(difference, untrained), groups, "gain")
             rows.append(row)
         columns = ["task", "model", "other", "layer", "other_layer", "chosen", *SCORE_COLUMNS, "p", "p_adjusted"]
         columns += ["gain", "gain_low", "gain_high", "gain_p", "gain_p_adjusted"]
@@ -205,11 +197,11 @@ class Comparison:
         layer : int, optional
             By default, the chosen one.
         control : str, optional
-            A baseline or control, as named in `controls`, to have its outcome and not the probe's.
+            The name of a baseline or control in `controls`, to get its outcome instead of the probe's.
         """
         result, controls = self._result(model, task), self._controls(model, task)
         if layer is not None and layer not in result["layers"]:
-            raise ValueError(f"Layer {layer} of {model} was not scored on {task}. These were: {result['layers']}.")
+            raise ValueError(f"Layer {layer} of {model} was not scored on {task}. Choose from {result['layers']}.")
         if control is not None and control not in controls:
             raise ValueError(f"{task} has no control {control!r}. It has: {', '.join(controls)}.")
         runs = [
@@ -224,7 +216,7 @@ class Comparison:
         return Probe.load(self._file(model, task, f"-layer-{layer}.npz", f"probe of layer {layer}"))
 
     def predictions(self, model: str, task: str) -> pd.DataFrame:
-        """A row for each test item of a `task`, with a `model`'s answers. Trees are not here, but in CoNLL-U files."""
+        """A row for each test item of a `task`, with a `model`'s answers. Trees are in CoNLL-U files instead."""
         table = read_table(self._file(model, task, ".csv", "table of predictions"))
         numbers = table.filter(["start", "end", "head", "dependent", "offset"]).apply(pd.to_numeric, errors="coerce")
         return table.assign(**numbers.dropna(axis=1), right=table.right == "True")
@@ -234,15 +226,14 @@ class Comparison:
         lines, pairs = [], self.differences.query("chosen")
         for task, rows in self.best.groupby("task", sort=False):
             first = self._results[rows.model.iloc[0], task]
-            where = (
-                "the last layer" if first["layer_chosen"] == "the last" else f"the layer chosen {rows.chosen.iloc[0]}"
-            )
+            how = rows.chosen.iloc[0]
+            where = "the last layer" if how == "the last" else f"the layer chosen {how}"
             corpus, count = self.record["tasks"][task]["corpus"], rows.n.iloc[0]
             lines.append(f"{task} in {corpus}: {first['measure']} (%) at {where}, on {count:,} test items")
             table = rows.drop(columns=["task", "chosen", "n"]).dropna(axis=1, how="all")
             lines.append(textwrap.indent(table.to_string(index=False, float_format="{:.1f}".format, na_rep=""), "  "))
             for pair in pairs[(pairs.task == task) & (pairs.other == first["model"])].itertuples():
-                lines.append(f"  {pair.model} less {pair.other}")
+                lines.append(f"  {pair.model} minus {pair.other}, in points [95% interval]")
                 lines.append(f"    scores: {_in_words(pair.value, pair.low, pair.high, pair.p_adjusted)}")
                 if not np.isnan(pair.gain):
                     gain = _in_words(pair.gain, pair.gain_low, pair.gain_high, pair.gain_p_adjusted)
@@ -279,14 +270,14 @@ class Comparison:
     def _file(self, model: str, task: str, ending: str, what: str) -> Path:
         files = self._result(model, task)["files"]
         if not (found := [name for name in files if name.endswith(ending)]):
-            raise ValueError(f"{model} has no {what} on {task}. Its files: {', '.join(files)}.")
+            raise ValueError(f"{model} has no {what} on {task}. It has these files: {', '.join(files)}.")
         return self.folder / found[0]
 
     def _controls(self, model: str, task: str) -> list[str]:
         return [name for name in self._parts[model, task].right if name != PROBE]
 
     def _answers(self, model: str, task: str, layer: int | None = None, method: str = PROBE) -> np.ndarray:
-        """[seed, item]: 1 where a method was right, in a layer or else in the chosen one."""
+        """Answers [seed, item] that are 1 where a method was right, in a given layer or else in the chosen one."""
         result, part = self._results[model, task], self._parts[model, task]
         right = part.right[method]
         if method in part.chosen and (layer is None or {layer} == set(result["layer_by_fold"])):
@@ -311,4 +302,5 @@ class Comparison:
 
 
 def _in_words(value: float, low: float, high: float, p: float) -> str:
-    return f"{value:+.1f} [{low:+.1f}, {high:+.1f}], {'clear' if p < 0.05 else 'not clear'} (adjusted p = {p:.2g})"
+    verdict = "significant" if p < 0.05 else "not significant"
+    return f"{value:+.1f} [{low:+.1f}, {high:+.1f}], {verdict} (adjusted p = {p:.2g})"

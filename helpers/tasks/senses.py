@@ -1,4 +1,4 @@
-"""Word senses by the nearest centroid: the recipe of notebooks 6 and 7."""
+"""Word sense disambiguation by the nearest centroid, as in notebooks 6 and 7."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -47,7 +47,7 @@ _RULES = {
 
 
 class _Turn(NamedTuple):
-    """One fit, and the words that it answers."""
+    """One fit of the classifier, and the test words that it answers."""
 
     fit: np.ndarray | slice  # rows of the training corpus; a slice takes all without a copy
     asked: np.ndarray  # places among the task's test words
@@ -55,7 +55,7 @@ class _Turn(NamedTuple):
 
 
 def _deal(corpus: SenseCorpus, seed: int) -> np.ndarray:
-    """A fold [word] for each document."""
+    """Give each word its document's fold [word]."""
     documents, distinct = pd.factorize(corpus.instances.document)
     if len(distinct) < 2 * FOLDS:
         raise ValueError(
@@ -82,14 +82,14 @@ class SenseTask(Task):
     standardise : bool
         Whether each dimension is standardised before cosines are taken. The paper does not.
     every_word : bool
-        Whether to score, as the paper does, the words with fewer than two senses in training too. Every model gives
-        those the same answer.
+        Whether to also score the words that have fewer than two senses in training, as the paper does. Every model
+        gives those the same answer.
     probe_steps : int
-        How long a semantic probe trains.
+        The number of training steps of a semantic probe.
     dev_words : int, optional
         How many words `on_dev` scores, in a corpus with WordNet's senses. By default, all that are held out.
     seed : int
-        Of the folds, the dev sample and the semantic probe.
+        Seeds the folds, the dev sample and the semantic probe.
 
     Attributes
     ----------
@@ -149,23 +149,24 @@ class SenseTask(Task):
         layer : int or list of int
             Several are averaged.
         probe : class or object, optional
-            In the place of `SenseCentroids`, one of three kinds. With ``fit(vectors, senses)`` and
-            ``predict(vectors, candidates)`` it answers for all words. With ``predict(vectors)``, as in scikit-learn, a
-            copy is fitted for each word. With ``transform(vectors)``, the nearest centroid is found in its space, and
-            `fit` may take each word's item as well.
+            Replaces `SenseCentroids`. It needs ``fit(vectors, senses)`` and one of three methods. With
+            ``predict(vectors, candidates)``, one probe answers for all words. With ``predict(vectors)``, as in
+            scikit-learn, a copy is fitted for each word. With ``transform(vectors)``, the nearest centroid is found in
+            its space, and `fit` may take each word's item (its lemma) as a third argument.
         transform : function, scikit-learn transformer or Discriminant, optional
             Changes the vectors [word, dim] first.
         semantic : bool
             Whether the probe is a `SemanticProbe`. Its space, like a `Discriminant`'s, is not standardised.
         pooling : {"mean", "first", "last"}
-            Of a word's pieces.
+            How a word's pieces are pooled into one vector.
         **settings
-            Go to the probe's class.
+            Passed to the probe's class.
 
         Returns
         -------
         Outcome
-            After cross-validation, its `probe` is fitted on all the words.
+            After cross-validation, its `probe` is fitted on all the words. `run_layers` keeps no centroids, which take
+            100 MB a layer on all of SemCor.
         """
         probe = self._probe(probe, transform, semantic, pooling, settings)
         source = Source(encoder, listed(layer), pooling)
@@ -203,7 +204,7 @@ class SenseTask(Task):
         return self.judge([senses[0] if senses else "" for senses in self.candidates])
 
     def most_frequent(self) -> Outcome:
-        """The baseline that answers with the candidate that is commonest in training; the first of equals."""
+        """The baseline that answers with the candidate that is commonest in training. A tie goes to the first."""
         predicted = np.empty(len(self.test_words), dtype=object)
         for turn, words in self._fits():
             counts = words.sense.value_counts().to_dict()
@@ -215,16 +216,16 @@ class SenseTask(Task):
         return {"most frequent sense": self.most_frequent()} | first
 
     def with_choice(self) -> Self:
-        """The task on those words alone that have two or more candidates in training, as it is by default."""
+        """The same task on only the words that have two or more candidates in training. It undoes `every_word`."""
         task = self._copy(every_word=False)
         task._keep_choices()
         return task
 
     def on_dev(self) -> Self:
-        """The task within the training words alone.
+        """The same task within the training words, for choosing settings.
 
         With WordNet's senses and a test corpus, it fits on most documents and scores `dev_words` words from the rest.
-        A table of your own is cross-validated. Where the task itself is, that happens inside each of its folds.
+        A table of your own is cross-validated. If the task already is, that is nested inside each of its folds.
         """
         task = self._copy()
         if self.test and self._from_wordnet:
@@ -265,7 +266,7 @@ class SenseTask(Task):
         with Notes() as notes:
             for _, use in lone.drop_duplicates("sense").iterrows():
                 place = f"{use.sense[:40]!r} at {use.get('source', use.id)}"
-                notes.add("Never right, as its sense has no other example to learn from", place)
+                notes.add("Senses with no example to learn from can never be predicted", place)
 
     def texts(self) -> list[Text]:
         return [Text(corpus.name, corpus.sentences, corpus.targets) for corpus in (self.train, self.test) if corpus]
@@ -285,7 +286,7 @@ class SenseTask(Task):
         return (labels, settings), [file for corpus in corpora for file in corpus.files]
 
     def _pose(self, source: SenseCorpus, turns: Sequence[tuple[Any, np.ndarray, int]]) -> None:
-        """Each turn has the rows of `train` to fit on, a mask of the words of `source` to answer, and its fold."""
+        """Set the test words. A turn is rows of `train` to fit on, a mask of `source`'s words to score, and a fold."""
         self._rows, owners = np.nonzero(np.column_stack([asked for _, asked, _ in turns]))
         self._turns = [_Turn(fit, np.flatnonzero(owners == index), fold) for index, (fit, _, fold) in enumerate(turns)]
         self._source, self.test_words = source, source.instances.iloc[self._rows]
@@ -304,7 +305,7 @@ class SenseTask(Task):
             seen = set(words.sense)
             kept[turn.asked] = [len(seen.intersection(self.candidates[place])) > 1 for place in turn.asked]
         if not kept.any():
-            raise ValueError(f"No word of {self._source.name} has two senses that occur in training.")
+            raise ValueError(f"No word of {self._source.name} has two senses that occur in training. Add examples.")
         self._keep(kept)
 
     def _keep(self, kept: np.ndarray) -> None:
@@ -338,7 +339,7 @@ class SenseTask(Task):
     def _answer(
         self, source: Source, probe: Any, known: np.ndarray, words: pd.DataFrame, new: np.ndarray, turn: _Turn
     ) -> tuple[ArrayLike, Any]:
-        """The senses of `new` [word, dim], and the fitted probe if there is a single one."""
+        """Predict the senses of `new` [word, dim]. Also returns the fitted probe, if there is a single one."""
         candidates = [self.candidates[place] for place in turn.asked]
         if hasattr(probe, "predict") and not takes(probe.predict, new, candidates):
             answers = np.array([keys[0] if keys else "" for keys in candidates], dtype=object)
@@ -352,7 +353,7 @@ class SenseTask(Task):
         probe = _fit(source, probe, known, words)
         if hasattr(probe, "predict"):
             return probe.predict(new, candidates), probe
-        if type(probe) is SemanticProbe:  # centroids are fewer than words, so this maps less
+        if type(probe) is SemanticProbe:  # quicker, since there are fewer centroids than words to project
             return SenseCentroids().fit(known, words.sense).predict(new, candidates, projection=probe.matrix_), probe
         centroids = SenseCentroids().fit(probe.transform(known), words.sense)
         return centroids.predict(probe.transform(new), candidates), probe

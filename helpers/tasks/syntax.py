@@ -1,4 +1,4 @@
-"""Parse trees from word vectors: the recipes of notebooks 4 and 15."""
+"""Recovering parse trees from word vectors, as in notebooks 4 and 15."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -37,6 +37,7 @@ from helpers.tasks.base import (
 from helpers.tasks.outcomes import Outcome
 
 DEPTH_RANK = 32
+# The start is low: Pythia's best rate in its middle layer cost its other layers 2 to 4 points of UUAS.
 RATES = Tunable((1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2), 3e-4, margin=1.0)  # less than a point on dev is noise
 EPOCHS = Tunable((15, 30, 60, 120), 15, margin=1.0)
 MOST_SHARED = 0.1  # of the test sentences. Real corpora repeat a few, such as "Thanks."
@@ -45,7 +46,7 @@ _FIT = "fit(vectors, heads, *, dev=None)"
 
 
 def check_treebank(treebank: Treebank, task: str) -> None:
-    """Refuse what a task on trees cannot use."""
+    """Raise an error unless this is a treebank whose sentences are short enough to probe."""
     if not isinstance(treebank, Treebank):
         raise TypeError(f"{task} takes a Treebank, as from load_treebank, not a {type(treebank).__name__}.")
     for sentence in treebank.sentences:
@@ -58,7 +59,7 @@ def check_treebank(treebank: Treebank, task: str) -> None:
 
 
 def check_shared(name: str, known: list[Placed], test: list[Placed]) -> None:
-    """Test sentences that are also trained on are a warning if they are few, and otherwise an error."""
+    """Warn if a few test sentences also occur in training, and raise a ValueError if many do."""
     shared, fault = shared_sentences(known, test)
     if len(shared) > MOST_SHARED * len(test):
         raise ValueError(f"{name}: {fault} Remove them from the test.")
@@ -70,7 +71,7 @@ def check_split(treebank: Treebank) -> None:
 
 
 def split_texts(treebank: Treebank) -> list[Text]:
-    """The test part apart from the rest, since it may be in another language."""
+    """The treebank as two texts, since its test part may be in another language than the rest."""
     parts = {treebank.name: treebank.train + treebank.dev, f"the test part of {treebank.name}": treebank.test}
     return [Text(name, [sentence.words for sentence in part]) for name, part in parts.items() if part]
 
@@ -95,12 +96,14 @@ def _predicted_heads(distances: np.ndarray, sentence: ParsedSentence) -> list[in
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TreeOutcome(Outcome):
-    """An `Outcome` whose items are the true edges, punctuation apart. Its measures are UUAS and Spearman.
+    """An `Outcome` whose items are the true edges, without punctuation. Its measures are UUAS and Spearman.
+
+    UUAS, the undirected unlabelled attachment score, is the percentage of those edges that the probe's trees hold.
 
     Attributes
     ----------
     points : array [word, rank]
-        Every word of `sentences` in turn. From a probe that has `distances`, an array [word, word] for each sentence.
+        Every word of `sentences` in order. From a probe that has `distances`, an array [word, word] for each sentence.
     sentences : list of ParsedSentence
     """
 
@@ -127,16 +130,16 @@ class TreeOutcome(Outcome):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ParseOutcome(Outcome):
-    """An `Outcome` whose items are words, each right if the parser gave it both its head and its relation (LAS).
+    """An `Outcome` whose items are words, each right if its head and relation are: labelled attachment score (LAS).
 
     Attributes
     ----------
     attached : Outcome
-        Asks for the head alone (UAS).
+        Scores only the head: the unlabelled attachment score (UAS).
     named : Outcome
         Gives the probe each true edge, and asks for its relation and for which end is the head.
     edges : TreeOutcome
-        Of the points' minimum spanning trees.
+        Scores the minimum spanning trees of the points (UUAS).
     """
 
     attached: Outcome = field(kw_only=True)
@@ -198,7 +201,7 @@ class SyntaxTask(Task):
     ----------
     treebank : Treebank
     seed : int
-        Of the probe, unless `run` is given another.
+        The probe's seed, unless `run` is given another.
 
     Examples
     --------
@@ -237,15 +240,15 @@ class SyntaxTask(Task):
         layer : int or list of int
             Several are averaged.
         probe : class or object, optional
-            In the place of `StructuralProbe`. It has ``fit(vectors, heads, *, dev=None)``, and either
-            ``transform(vectors)``, which gives points [word, rank], or ``distances(vectors)``, which gives
-            [word, word] for one sentence. A copy is fitted. One of ours that comes fitted is scored as it is.
+            Replaces `StructuralProbe`. It needs ``fit(vectors, heads, *, dev=None)``, and either
+            ``transform(vectors)``, which gives points [word, rank], or ``distances(vectors)``, which gives [word, word]
+            for one sentence. A copy is fitted. A probe of this package that is already fitted is scored as it is.
         key : str, optional
             A name for the code in your subclass of one of our probes, so that its fit is stored, as in `fit_cached`.
         transform : function or scikit-learn transformer, optional
             Changes the vectors [word, dim] first.
         **settings
-            Go to the probe's class. With ``task="depth"`` the rank defaults to 32, and ``task="directions"`` makes
+            Passed to the probe's class. With ``task="depth"`` the rank defaults to 32, and ``task="directions"`` makes
             it a `PolarProbe`.
 
         Returns
@@ -334,8 +337,9 @@ class SyntaxTask(Task):
         if isinstance(made, PolarProbe):
             names = {name for s in self.treebank.train for head, name in zip(s.heads, s.relations, strict=True) if head}
             if len(names) < 2:
-                title = self.treebank.name
-                raise ValueError(f"Directions name relations, but the train part of {title} has fewer than two kinds.")
+                raise ValueError(
+                    f"This probe names relations, but {self.treebank.name} has fewer than two to train on."
+                )
         elif not takes(made.fit, None, None, dev=None):
             raise TypeError(f"The probe {type(made).__name__} needs a method {_FIT}.")
         return made

@@ -31,7 +31,7 @@ def test_a_sentence_keeps_its_row_and_that_row_s_cells(tmp_path):
     }
 
 
-@pytest.mark.filterwarnings("ignore:Left out WikiExtractor")
+@pytest.mark.filterwarnings("ignore:WikiExtractor's titles")
 def test_an_article_gives_its_title_and_address(tmp_path):
     articles = [("A &amp; B", "Nothing is here at all."), ("Thames", "Its bank is steep and green.")]
     text = "".join(f'<doc id="1" url="u/{len(t)}" title="{t}">\n{t}\n\n{body}\n</doc>\n' for t, body in articles)
@@ -47,15 +47,15 @@ def test_repeats_and_their_conflicting_labels_are_reported(tmp_path):
     assert uses.label.tolist() == ["river", "money"]
     assert uses.attrs["notes"][1:] == (
         "Dropped 3 repeats of these sentences.",
-        "The copies of 1 had conflicting labels, and the first was kept (own.csv, line 2).",
+        "The copies of 1 sentence(s) had conflicting labels, and the first label was kept (own.csv, line 2).",
     )
 
 
-@pytest.mark.filterwarnings("ignore:Left out", "ignore:Skipped")
+@pytest.mark.filterwarnings("ignore:Rows with no text", "ignore:Skipped")
 def test_rows_that_are_dropped_or_split_are_counted_and_no_folder_is_named(tmp_path):
     rows = "id,text\n1,A bank. My bank.\n2,\n3,No.\n4,Rain. The bank gave.\n5,One bank.\n6,Yes.\n"
     empty, unused, split = search(tmp_path, rows, "bank").attrs["notes"]
-    assert empty == "Left out, as the row has no text: own.csv, line 3."
+    assert empty == "Rows with no text were left out: own.csv, line 3."
     assert unused.startswith("Left out 2 of 5 rows") and split.startswith("Split 2 rows")
     (tmp_path / "own.csv").write_text("sentence,word,occurrence\nA bank.,bank,1\nOne bank.,bank,3\n")
     (skipped,) = SentenceIndex(tmp_path / "own.csv", skip_malformed=True).search("bank").attrs["notes"]

@@ -13,8 +13,8 @@ from sklearn.metrics.pairwise import paired_cosine_distances
 from helpers import AttentionProbe, Encoder, SemanticProbe, SenseCentroids, StructuralProbe, get_profile
 from helpers.corpora import join_sentences, load_senses, load_treebank, load_wordnet, sense_pairs
 from helpers.probes import uuas
-from helpers.probes.attention import word_pairs
 from helpers.probes.centroids import centroids_without, is_right
+from helpers.probes.classifiers import word_pairs
 
 OUT = Path(__file__).parents[2] / "outputs" / "benchmark"
 PROFILE, SEEDS = get_profile("quick"), range(5)

@@ -84,7 +84,7 @@ def test_a_usage_graph_is_scored_word_by_word(files, encoder):
     table = pd.read_csv("uses/bank_nn/uses.csv", sep="\t")
     mixed = table.assign(lemma="same_nn", grouping=np.arange(60) // 2 % 2 + 1)
     pd.concat([table, mixed, table[:4].assign(lemma="rare_nn")]).to_csv("all.tsv", sep="\t", index=False)
-    with pytest.warns(UserWarning, match="fewer than 3 sentences in a group: rare_nn"):
+    with pytest.warns(UserWarning, match="fewer than 3 sentences in a group were left out: rare_nn"):
         found = usage_change(encoder, read_uses("all.tsv"), by="grouping", independent=True, permutations=999)
     assert found.index.tolist() == ["bank_nn", "same_nn"] and found.pos.tolist() == ["nn", "nn"]
     assert found.p_adjusted.bank_nn < 0.01 and found.p.same_nn > 0.2
@@ -93,7 +93,7 @@ def test_a_usage_graph_is_scored_word_by_word(files, encoder):
 def test_only_documents_give_a_p_value_and_letter_case_makes_no_group(files, encoder):
     uses = read_uses("labelled.csv").assign(period=["old", "Old"] * 15 + ["NEW", "new"] * 15)
     for documents in [{}, {"document": "genre"}]:  # none, and ones that lie in both groups
-        with pytest.warns(UserWarning, match="no interval or p-value for: bank"):
+        with pytest.warns(UserWarning, match="no interval or p-value: bank"):
             row = usage_change(encoder, uses, by="period", groups=["OLD", "New"], **documents).loc["bank"]
         assert row[["low", "high", "p", "p_adjusted"]].isna().all() and row.value > 0
         assert row[["first", "second", "n_first", "n_second"]].tolist() == ["old", "NEW", 30, 30]

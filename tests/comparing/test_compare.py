@@ -59,7 +59,7 @@ def test_the_command_writes_outputs_that_agree_with_one_another(files, syntax, t
     assert main(["compare", "--model", tiny, "--model", other, *data, "--out", "o"]) == 0
     scores, record = pd.read_csv("o/scores.csv"), json.loads((files / "o/record.json").read_text())
     assert list(scores.columns) == ["model", "task", "layer", "value", "low", "high", "baseline", "n"]
-    assert scores.layer.tolist() == [0, 1, 2] * 2 and f"{other} less {tiny}" in capsys.readouterr().out
+    assert scores.layer.tolist() == [0, 1, 2] * 2 and f"{other} minus {tiny}" in capsys.readouterr().out
     value, test, name = scores.set_index(["model", "layer"]).value, syntax.treebank.test, tiny.replace("/", "-")
 
     predicted = read_treebank(f"o/predictions/{name}/syntax-layer-1.conllu")
@@ -172,6 +172,7 @@ def test_another_study_is_refused_before_any_work(files, checkpoints, scored, ca
         return "--force" in capsys.readouterr().err
 
     assert main(first) == 0
+    scores = Comparison("o").scores
     assert refused("--senses", "b.csv") and refused("--layers", "1") and refused("--no-normalise")
     shutil.copy(checkpoints / "checkpoint-1000/model.safetensors", "mine")
     assert refused()
@@ -182,6 +183,9 @@ def test_another_study_is_refused_before_any_work(files, checkpoints, scored, ca
         assert main([*first, "--senses", "b.csv", "--force"]) == 0
     assert [file.read_text() for file in files.glob("o/.bert-geometry/replaced/*/scores.csv")] == ["my notes"]
     assert Comparison("o").record["tasks"]["senses"]["corpus"] == "b.csv"
+    (set_aside,) = map(Comparison, files.glob("o/.bert-geometry/replaced/*"))
+    assert set_aside.record["tasks"]["senses"]["corpus"] == "labelled.csv" and set_aside.scores.equals(scores)
+    assert len(set_aside.predictions("mine", "senses")) == scores.n[0]
 
 
 @pytest.mark.filterwarnings("ignore:.*too few for a control task")
@@ -285,7 +289,7 @@ def test_mostly_unknown_words_are_refused_and_a_few_are_recorded(files, tiny, in
 def test_a_failing_model_loses_nothing_else(files, checkpoints, tiny, capsys):
     shutil.copytree(checkpoints / "checkpoint-500", "broken")
     (files / "broken/model.safetensors").write_bytes(b"")
-    with pytest.warns(UserWarning, match="Left out broken: Cannot load"):
+    with pytest.warns(UserWarning, match="Could not score broken: Cannot load"):
         assert main(["compare", "--model", "broken", tiny, "--senses", "labelled.csv", "--out", "o"]) == 1
     assert "broken failed" in capsys.readouterr().err and set(pd.read_csv("o/scores.csv").model) == {tiny}
     assert main(["compare", "--model", "broken", "--senses", "labelled.csv", "--out", "o"]) == 1
@@ -396,7 +400,7 @@ def test_a_revision_reaches_the_encoder(tiny):
             "at leaky.conllu, line 3 and at my-treebank.conllu, line 3",
         ),
         ("--treebank split", "share 1 of the 1 test sentences"),
-        ("--senses outside.csv", "outside.csv, line 62: '2' to '99' is no span"),
+        ("--senses outside.csv", "outside.csv, line 62: '2' to '99' is not a span"),
         (
             "--senses single.csv --property genre",
             "single.csv, line 62: the class 'nwes' of genre has only this one example",

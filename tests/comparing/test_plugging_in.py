@@ -127,7 +127,10 @@ def test_a_subclass_that_answers_for_the_test_words_answers_for_dev_too(treebank
 
 @pytest.mark.parametrize(
     ("returned", "message"),
-    [(48.0, "must return an Outcome, not a float"), (Outcome(pd.DataFrame({"right": [0.5, 1]}), "F1"), "no shares")],
+    [
+        (48.0, "must return an Outcome, not a float"),
+        (Outcome(pd.DataFrame({"right": [0.5, 1]}), "F1"), "must be True or False"),
+    ],
 )
 def test_a_result_that_would_be_misread_is_refused(treebank, returned, message):
     class Odd(SyntaxTask):

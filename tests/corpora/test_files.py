@@ -31,7 +31,7 @@ def test_an_older_encoding_is_read_and_named(put, read, encoding, sentences):
     content = " ".join(sentences).encode(encoding)
     found, said = read(put("a.txt", content))
     assert found == sentences
-    assert content.decode(said.removeprefix("Taken to be in ").split()[0]) == " ".join(sentences)
+    assert content.decode(said.removeprefix("These files were read as ").split()[0]) == " ".join(sentences)
     assert read(put("a.txt", content), encoding=encoding) == (sentences, "")
 
 
@@ -62,7 +62,7 @@ def test_many_files_and_a_stream_that_is_dropped_get_one_remark(put, read):
     for number in range(8):
         path = put(f"{number}.csv", "text\nWir müssen über die Brücke gehen.\n".encode("cp1252"))
     assert read(path.parent)[1].endswith("4.csv; and 3 more.")
-    with pytest.warns(UserWarning, match="Taken to be in"):
+    with pytest.warns(UserWarning, match="These files were read as"):
         next(read_text(path))
 
 
@@ -74,14 +74,14 @@ def test_a_folders_other_files_are_left_out_and_named(put, read):
     folder = put("a.txt", "One.").parent
     found, said = read(folder)
     assert found == ["One.", "Two."]
-    were_read, _, left_out = said.partition("Left out")
+    were_read, _, left_out = said.partition("left out")
     assert "a.txt; b/licensed_pubs.txt.xz" in were_read
     assert all(name.removesuffix("/c.txt") in left_out for name in [*about, "d.docx", ".git", "~$e.xlsx"])
     assert read(folder / "README.md") == (["Not this."], "")
 
 
 def test_a_folder_with_nothing_to_read_says_what_it_holds(put):
-    with pytest.raises(ValueError, match=r"no text files.*another format: a\.docx"):
+    with pytest.raises(ValueError, match=r"no text files.*other formats were left out: a\.docx"):
         read_text(put("a.docx", "").parent)
 
 
@@ -141,7 +141,7 @@ def test_prose_that_starts_oddly_is_still_prose(put, read, line):
 @pytest.mark.parametrize(
     ("declared", "encoding"), [("ISO-8859-2", "iso8859-2"), ("ISO-8859-1", "utf-8"), ("UTF-8", "utf-16")]
 )
-@pytest.mark.filterwarnings("ignore:Taken to be in")
+@pytest.mark.filterwarnings("ignore:These files were read as")
 def test_xml_is_read_in_its_declared_encoding_unless_it_was_saved_in_another(put, declared, encoding):
     text = f'<?xml version="1.0" encoding="{declared}"?>\n<w>łza</w>'
     assert files.read_xml(put("a.xml", text.encode(encoding))).text == "łza"

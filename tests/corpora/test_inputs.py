@@ -19,12 +19,12 @@ from helpers.corpora.uses import as_labels
         (
             "polish-latin2.txt",
             ["Zamek stoi na wzgórzu.", "Żółta łódź płynie wolno, a źdźbło trawy drży."],
-            "Taken to be in iso8859-2",
+            "These files were read as iso8859-2",
         ),
         (
             "german-cp1252.txt",
             ["Das Haus ist „groß“ und schön.", "Wir müssen über die Brücke gehen."],
-            "Taken to be in cp1252",
+            "These files were read as cp1252",
         ),
         ("hindi.txt", ["वह घर गया।", "फिर वह सो गया।"], ""),
         ("lower-case.txt", ["we sat on the bank.", "then it rained.", "nobody came."], ""),
@@ -75,7 +75,7 @@ def marked(uses):
     return [use.sentence[use.start : use.stop] for use in uses.itertuples()]
 
 
-@pytest.mark.filterwarnings("ignore:Left out, as a title")
+@pytest.mark.filterwarnings("ignore:A title above the header")
 @pytest.mark.parametrize("options", [{}, {"sentence_column": "KWIC"}])
 def test_a_concordance(inputs, options):
     uses = read_uses(inputs / "concordance.csv", **options)
@@ -111,7 +111,7 @@ def test_groups_that_differ_in_letter_case_are_one():
 @pytest.mark.parametrize("name", ["offsets-from-one.csv", "word-numbers-as-offsets.csv"])
 def test_offsets_that_count_in_another_way_are_refused(inputs, put, name, extra, skip):
     path = put(name, pd.read_csv(inputs / name).assign(**extra).to_csv(index=False))
-    with pytest.raises(ValueError, match=r"line 2: .*count characters from 0, and end is exclusive.*3 of the 3"):
+    with pytest.raises(ValueError, match=r"line 2: .*count characters from 0, and the end is exclusive.*3 of the 3"):
         read_sense_table(path, skip_malformed=skip)
 
 

@@ -36,7 +36,7 @@ def test_the_labelled_word_is_found_and_stays_whole(tmp_path, sentence, word, wo
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ("a die or a die,die,x,", "occurs 2 times; say which in a column called occurrence"),
+        ("a die or a die,die,x,", "occurs 2 times. Say which .* in a column called occurrence"),
         ("a die,die,x,0", "not a number from 1 to 1"),
         ("he died,die,x,", "does not hold 'die'"),
     ],
@@ -94,7 +94,7 @@ def uses(corpus):
 
 def test_labels_that_differ_in_case_or_space_are_one_sense(tmp_path):
     path = table(tmp_path, "A bank.,bank,Money,\nMy bank.,Bank, money ,\nIts bank.,bank,river,\nA die.,die,MONEY,\n")
-    with pytest.warns(UserWarning, match="letter case: .*line 3"):
+    with pytest.warns(UserWarning, match="letter case were merged: .*line 3"):
         senses = read_sense_table(path).instances.sense.tolist()
     assert senses == ["bank%Money", "bank%Money", "bank%river", "die%MONEY"]
 
@@ -123,7 +123,13 @@ def test_offsets_count_the_characters_as_they_were_written(tmp_path):
 
 @pytest.mark.parametrize(
     ("start", "end", "message"),
-    [(5, 9, "are 'ank ', not a word"), (4, 99, "no span"), (8, 4, "no span"), (-4, 8, "no span"), (4, None, "no span")],
+    [
+        (5, 9, "are 'ank ', not a word"),
+        (4, 99, "not a span"),
+        (8, 4, "not a span"),
+        (-4, 8, "not a span"),
+        (4, None, "not a span"),
+    ],
 )
 def test_offsets_that_mark_no_word_are_refused(tmp_path, start, end, message):
     with pytest.raises(ValueError, match=f"line 2: .*{message}.*end is exclusive"):

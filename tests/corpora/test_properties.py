@@ -128,5 +128,5 @@ def test_entities_are_never_expanded_and_limits_hold(save):
     ]:
         with pytest.raises(ValueError, match=r"line \d+.*5,000 words"):
             read(save(name, text))
-    with pytest.raises(ValueError, match="line 1: longer than"):
+    with pytest.raises(ValueError, match="line 1 is longer than"):
         list(read_text(save("a.txt", "a" * 10_000_001)))

@@ -18,7 +18,7 @@ def quick():
 
 
 def test_semcor_has_its_known_size():
-    with pytest.warns(UserWarning, match=r"README.*tags on names.*no tagged word") as said:
+    with pytest.warns(UserWarning, match=r"README.*Tags on names.*no tagged word") as said:
         corpus = read_semcor(installed("semcor"))
     wordnet, tags = load_wordnet(), corpus.instances
     unknown = [key for key, item in zip(tags.sense, tags["item"], strict=True) if key not in wordnet.senses(item)]
@@ -52,7 +52,7 @@ def test_unified_format_and_its_faults(tmp_path):
     assert (corpus.sentences, corpus.targets.tolist()) == ([["It", "took place"]], [[0, 1]])
     assert corpus.instances.gold[0] == ("one", "two")
     keys.write_text("d.s0.t0 one\nd.s9.t0 two")
-    with pytest.warns(UserWarning, match=r"no such instance: d\.s9\.t0"):
+    with pytest.warns(UserWarning, match=r"has no instance were left out: d\.s9\.t0"):
         read_raganato(data, keys)
     for xml, lines, message in [
         (UNIFIED, "other one", "no key for instance"),

@@ -37,12 +37,12 @@ def test_a_data_row_is_never_the_header(put, read, table, names):
 
 @pytest.mark.parametrize("table", ["1,body,Yes\n2,end,No\n", "It opened.,body\nWe left.,end\n"])
 def test_a_table_without_a_header_is_refused(put, read, table):
-    with pytest.raises(ValueError, match="has no header"):
+    with pytest.raises(ValueError, match="seems to have no header"):
         read(put("a.csv", table))
 
 
 def test_a_row_that_names_several_columns_is_the_header(put):
-    with pytest.warns(UserWarning, match="as a title"):
+    with pytest.warns(UserWarning, match="A title above the header"):
         found = read_sense_table(put("a.csv", "Use,Word,Label\nsentence,word,sense\nA bank.,bank,river\n"))
     assert found.instances.sense.tolist() == ["bank%river"]
 
@@ -50,7 +50,7 @@ def test_a_row_that_names_several_columns_is_the_header(put):
 @pytest.mark.parametrize(
     ("name", "table", "remark"),
     [
-        ("a.txt", "1\tIt opened.\n2\tWe left.\n", "read as prose but has tabs"),
+        ("a.txt", "1\tIt opened.\n2\tWe left.\n", "have tabs but were read as prose"),
         ("a.csv", "id,text\n", "a header and no rows"),
     ],
 )
@@ -98,13 +98,13 @@ def test_bare_quotes_between_tabs_are_text(put, read, row, texts):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("id,text\n1,It was shut.\n2,We waited, then we left.", "line 3: 3 cells under a header of 2"),
+        ("id,text\n1,It was shut.\n2,We waited, then we left.", "line 3: the row has 3 cell.* under a header of 2"),
         ("text,kind\nIt was shut.,a\nAbout 10,000 came.", "line 3: 'About 10' seems to go on"),
         ("text;kind\nIt was shut.;a\nWe waited; we left.", "line 3: 'We waited' seems to go on"),
-        ('"text"\n"1","It opened."\n"2","We left."', "line 2: 2 cells under a header of 1"),
-        ("id,text\n1,We waited by\nthe bank.\n2,It rained.", "line 3: 1 cells.*line break"),
+        ('"text"\n"1","It opened."\n"2","We left."', "line 2: the row has 2 cell.* under a header of 1"),
+        ("id,text\n1,We waited by\nthe bank.\n2,It rained.", "line 3: the row has 1 cell.*line break"),
         ('id,text\n1,"Stop," she cried.\n2,It rained.', "line 2: a quote is out of place"),
-        ('id\ttext\n1\t"Stop she\ncried.', "line 3: 1 cells"),
+        ('id\ttext\n1\t"Stop she\ncried.', "line 3: the row has 1 cell"),
     ],
 )
 def test_a_row_that_breaks_the_rules_of_csv_is_refused_with_its_line(put, read, table, message):
@@ -116,7 +116,7 @@ def test_a_row_that_breaks_the_rules_of_csv_is_refused_with_its_line(put, read, 
     ("table", "remark"),
     [
         ("id,text,kind\n1,It was shut.,a\n2,It rained.", "fewer cells"),
-        ("id,text\n1,It was shut.\nid,text\n2,It rained.", "header again"),
+        ("id,text\n1,It was shut.\nid,text\n2,It rained.", "Repeats of the header"),
         ("id,text\n1,It was shut.\n2, \n3,It rained.", "no text"),
     ],
 )

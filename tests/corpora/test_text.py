@@ -29,7 +29,7 @@ def written(tmp_path, name, text, encoding="utf-8"):
     return tmp_path / name
 
 
-@pytest.mark.filterwarnings("ignore:Taken to be in")
+@pytest.mark.filterwarnings("ignore:These files were read as")
 @pytest.mark.parametrize("name", ["clean.txt", "excel.csv", "notepad.txt"])
 def test_files_as_people_save_them(inputs, name):
     assert list(read_text(inputs / name)) == THREE
@@ -102,12 +102,12 @@ def test_segmentation_loses_only_space(lines):
     [
         ("a.csv", "id,words\n1,Hello there.\n", "no text column, among 'id', 'words'.*column="),
         ("a.csv", "text,sentence\na,b\n", "more than one text column"),
-        ("a.csv", "id,text\n1,fine\n2,one, two\n", "line 3: 3 cells"),
+        ("a.csv", "id,text\n1,fine\n2,one, two\n", "line 3: the row has 3 cell"),
         ("a.csv", 'id,text\n1,"never closed\n2,b\n', "line 3"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2 is not a JSON object"),
         ("a.jsonl", '{"text": 3}', "holds 3, which"),
         ("a.parquet", "plain", "as Parquet"),
-        ("a.txt.gz", "plain", r"no \.gz file"),
+        ("a.txt.gz", "plain", r"not a .gz file"),
         ("a.txt", "\0\0\0\0binary\0\0", "not a text file"),
     ],
 )
@@ -253,7 +253,7 @@ def test_each_index_says_once_what_was_left_out_even_if_it_is_already_built(tmp_
     written(folder, "README.md", "Do not die.")
     for _ in range(2):
         index = SentenceIndex(folder)
-        with pytest.warns(UserWarning, match=r"README\.md.*no text: .*line 3") as said:
+        with pytest.warns(UserWarning, match=r"README\.md.*no text were left out: .*line 3") as said:
             assert matches(index, "die") + matches(index, "cells") == ["die", "Cells"]
         assert len(said) == 1
 

@@ -91,7 +91,7 @@ def test_a_folder_keeps_every_file_and_two_roots(tmp_path):
     (tmp_path / "not-to-release").mkdir()
     (tmp_path / "not-to-release/draft.conllu").write_text(conll(2, 0))
     (tmp_path / "b.conllu").write_text("# nothing yet")
-    with pytest.warns(UserWarning, match=r"a\.conllx.*README; not-to-release.*no sentence in.*b\.conllu") as said:
+    with pytest.warns(UserWarning, match=r"a\.conllx.*README; not-to-release.*hold no sentence.*b\.conllu") as said:
         assert [sentence.heads for sentence in read_treebank(tmp_path)] == [[0, 0], [0]]
     assert len(said) == 1
 
@@ -108,7 +108,7 @@ def test_the_text_lemmas_and_features_are_kept(tmp_path, comment):
 
 def test_a_text_comment_counts_only_if_it_spells_the_words(tmp_path):
     assert read(tmp_path, "# text = w1\u00a0w2w3\n" + conll(0, 1, 1))[0].words.text == "w1\u00a0w2w3"
-    with pytest.warns(UserWarning, match="does not spell.*line 2"):
+    with pytest.warns(UserWarning, match="does not match.*line 2"):
         assert read(tmp_path, "# text = I can't go.\n" + CANT)[0].words.text == "I can't go, Sam."
 
 
@@ -251,7 +251,7 @@ def test_a_split_that_comes_in_files_is_kept(tmp_path, names):
     for size, name in enumerate([*names, "latest"], 1):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / f"{name}.conllu").write_text(conll(*range(size)))
-    with pytest.warns(UserWarning, match=r"neither train, dev nor test: latest\.conllu"):
+    with pytest.warns(UserWarning, match=r"not named train, dev or test were not used: latest\.conllu"):
         corpus = load_treebank(tmp_path, get_profile("paper"))
     assert [[len(s.words) for s in part] for part in (corpus.train, corpus.dev, corpus.test)] == [[1, 2], [3], [4]]
 
@@ -271,7 +271,7 @@ def test_a_java_that_cannot_start_says_why(tmp_path, monkeypatch):
 def test_a_split_that_lacks_a_part_is_not_replaced_in_silence(tmp_path):
     for part in ("train", "test"):
         (tmp_path / f"x-{part}.conllu").write_text(conll(0) * 10)
-    with pytest.warns(UserWarning, match="80/10/10, for lack of this part: dev"):
+    with pytest.warns(UserWarning, match="80/10/10, because this part is missing: dev"):
         assert len(load_treebank(tmp_path, get_profile("paper")).train) == 16
 
 
@@ -306,5 +306,5 @@ def test_a_wrong_name_or_profile_is_said_in_one_sentence(inputs):
         load_treebank(inputs / "clean.conllu", "quick")
     with pytest.raises(TypeError, match="get_profile"):
         load_agreement("quick")
-    with pytest.raises(FileNotFoundError, match="none of ptb, ewt, udt:de"):
+    with pytest.raises(FileNotFoundError, match="one of ptb, ewt, udt:de"):
         load_treebank("udt:xx", get_profile("quick"))

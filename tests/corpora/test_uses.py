@@ -43,14 +43,14 @@ def test_other_columns_come_through_any_format(tmp_path, suffix):
 def test_with_offsets_the_word_may_be_inflected(tmp_path):
     rows = "Two mice ran.,mouse,4:8\nShe ran to run.,run,4:7\nThe banks shut.,bank,4:9\nHe went.,go,3:7\n"
     (tmp_path / "a.csv").write_text("sentence,word,span\n" + rows)
-    with pytest.warns(UserWarning, match="does not look like it: .*line 5"):
+    with pytest.warns(UserWarning, match="does not look like their word: .*line 5"):
         uses = read_uses(tmp_path / "a.csv")
     assert [word for _, word in marked(uses)] == ["mice", "ran", "banks", "went"]
     assert uses.word.tolist() == ["mouse", "run", "bank", "go"]
 
 
 @pytest.mark.parametrize(
-    ("span", "message"), [("5:8", "are 'ank', not 'bank'"), ("4:7", "are 'ban'"), ("4:40", "no span")]
+    ("span", "message"), [("5:8", "are 'ank', not 'bank'"), ("4:7", "are 'ban'"), ("4:40", "not a span")]
 )
 def test_offsets_that_miss_the_word_are_refused(tmp_path, span, message):
     (tmp_path / "a.csv").write_text(f"sentence,word,span\nA bank.,bank,2:6\nThe bank shut.,bank,{span}\n")

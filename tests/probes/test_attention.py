@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from helpers import AttentionProbe
-from helpers.probes.attention import offset_features, word_pairs
+from helpers.probes.classifiers import offset_features, word_pairs
 from helpers.sentences import ParsedSentence
 
 
@@ -43,4 +43,4 @@ def test_word_pairs_are_balanced_and_true(rng):
 
 
 def test_offset_features():
-    assert offset_features([-9, -1, 2], limit=2).argmax(axis=1).tolist() == [0, 1, 4]
+    assert offset_features([-90, -1, 20]).argmax(axis=1).tolist() == [0, 19, 40]

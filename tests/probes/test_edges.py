@@ -133,7 +133,7 @@ def test_the_best_tree_is_the_best_of_all_trees(rng, count):
         ({"task": "edge"}, "task must be"),
         ({"task": "edges", "dropout": 1}, "dropout must be"),
         ({"task": "edges", "distance_weight": -1}, "distance_weight must be"),
-        ({"distance_weight": 1}, "belongs to task='edges'"),
+        ({"distance_weight": 1}, "applies only to task='edges'"),
     ],
 )
 def test_bad_settings_are_named(rng, settings, message):

@@ -58,7 +58,7 @@ def test_everyday_words_have_their_senses(cached, keyword, meanings):
 
 def test_doubts_are_noted(cached):
     notes = " ".join(KeywordPair(cached, "crane", "A crane saw a crane.", "A crane saw a crane there.").notes)
-    assert "more than once" in notes and "the same sense" in notes and "leans on WordNet" in notes
+    assert "more than once" in notes and "the same sense" in notes and "relies on WordNet" in notes
 
 
 def test_one_sense_may_be_the_users_and_the_other_known(cached):

@@ -124,7 +124,7 @@ def test_a_picture_keeps_text_as_text(command, tmp_path):
         (["-"], "no file or folder -"),
         ([""], "no sentence to parse"),
         (["Hello", "--out", "tree.docx"], "must end in .conllu"),
-        (["It rains. " * 21, "--out", "tree.png"], "A picture holds 20 sentences"),
+        (["It rains. " * 21, "--out", "tree.png"], "A picture holds at most 20 sentences"),
         (["Hello", "--probe", "absent.npz"], "absent.npz"),
     ],
 )

@@ -41,7 +41,7 @@ def test_a_real_model_parses_and_its_seeds_pool(cached, treebank):
 
 def test_bad_input_is_refused_before_the_model_runs(cached, treebank, passes):
     unlabelled = treebank.rewritten(lambda sentence: replace(sentence, relations=["_"] * len(sentence.words)))
-    with pytest.raises(ValueError, match="fewer than two kinds"):
+    with pytest.raises(ValueError, match="fewer than two to train on"):
         SyntaxTask(unlabelled).run(cached, layer=1, task="directions")
     with pytest.raises(ValueError, match="direction_weight must be a positive number"):
         SyntaxTask(treebank).run(cached, layer=1, task="directions", direction_weight=0)

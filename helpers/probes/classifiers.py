@@ -1,5 +1,6 @@
-"""Attention probes: linear classifiers on pairs of words."""
+"""Linear classifiers: of pairs of words from their attention, and of any property of a word from its vector."""
 
+import warnings
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -7,17 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from helpers.probes.base import Probe, check_vectors
+from helpers.probes.base import LinearProbe, Probe, check_vectors
 from helpers.sentences import ParsedSentence
-from helpers.settings import FLAG, SEED, one_of
+from helpers.settings import COUNT, FLAG, POSITIVE, SEED, one_of
 
 _FLOOR = 1e-6  # keeps the logarithm of a masked weight finite
+_FARTHEST = 20  # words; the baselines treat longer offsets as this one
 
-# What the baseline of tags knows of a pair. Being linear, it needs each combination spelt out.
+# The features ("cues") of the baseline on tags. It is linear, so each combination has to be listed.
 _CUES = (
     ["offset"],
     ["head", "offset"],
@@ -30,7 +33,7 @@ _CUES = (
 
 
 def likeliest(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """`scores` is [pair, class], or [pair, 1] for the second of two classes."""
+    """The best class for each row of `scores`, which is [pair, class], or [pair, 1] for the second of two classes."""
     return classes[scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0).astype(int)]
 
 
@@ -44,7 +47,7 @@ class AttentionProbe(Probe):
     log : bool
         Whether to take logarithms first.
     seed : int
-        Of the order in which gradient descent meets the pairs.
+        Seeds the order in which gradient descent sees the pairs.
     """
 
     rules: ClassVar = {"method": one_of("sgd", "logistic"), "log": FLAG, "seed": SEED}
@@ -87,7 +90,7 @@ class AttentionProbe(Probe):
 
 
 class CueProbe(Probe):
-    """Logistic regression on numbered cues [pair, kind], as from `tag_cues`. An unseen cue counts for nothing."""
+    """Logistic regression on categorical features [pair, kind], as from `tag_cues`. Unseen values are ignored."""
 
     def fit(self, cues: ArrayLike, labels: ArrayLike) -> Self:
         self.known_ = np.unique(np.asarray(cues))
@@ -100,20 +103,20 @@ class CueProbe(Probe):
         return self._present(np.asarray(cues)) @ self.coef_.T + self.intercept_
 
     def _present(self, cues: np.ndarray) -> sparse.csr_matrix:
-        """[pair, known cue]"""
+        """Encode the cues as indicators [pair, known cue]."""
         pair, kind = np.nonzero(np.isin(cues, self.known_))
         places = pair, np.searchsorted(self.known_, cues[pair, kind])
         return sparse.csr_matrix((np.ones(len(pair)), places), shape=(len(cues), len(self.known_)))
 
 
 def word_pairs(sentences: Sequence[ParsedSentence], *, seed: int = 0) -> pd.DataFrame:
-    """Every arc, and two kinds of unrelated pair from the same sentences. Punctuation takes no part.
+    """List every arc, and two kinds of unrelated pair from the same sentences. Punctuation is left out.
 
     Parameters
     ----------
     sentences : list of ParsedSentence
     seed : int
-        Of the draw of unrelated pairs.
+        Seeds the draw of unrelated pairs.
 
     Returns
     -------
@@ -151,16 +154,64 @@ def word_pairs(sentences: Sequence[ParsedSentence], *, seed: int = 0) -> pd.Data
     )
 
 
-def offset_features(offsets: ArrayLike, *, limit: int = 20) -> np.ndarray:
-    """One-hot signed distances [pair, 2 * limit + 1]: all that can be known without reading the words."""
-    return np.eye(2 * limit + 1, dtype=np.float32)[np.clip(np.asarray(offsets), -limit, limit) + limit]
+def offset_features(offsets: ArrayLike) -> np.ndarray:
+    """One-hot signed distances [pair, 41] between two words: all that is known without reading the words."""
+    return np.eye(2 * _FARTHEST + 1, dtype=np.float32)[np.clip(np.asarray(offsets), -_FARTHEST, _FARTHEST) + _FARTHEST]
 
 
-def tag_cues(pairs: pd.DataFrame, sentences: Sequence[ParsedSentence], *, limit: int = 20) -> np.ndarray:
-    """[pair, kind]: a number for each combination of the two words' tags and their offset, for `word_pairs`' rows."""
+def tag_cues(pairs: pd.DataFrame, sentences: Sequence[ParsedSentence]) -> np.ndarray:
+    """Number each combination of two words' tags and their offset, as [pair, kind], for rows of `word_pairs`."""
     tags = np.concatenate([sentence.tags for sentence in sentences])
     starts = np.cumsum([0, *(len(sentence.tags) for sentence in sentences)])[pairs.sentence]
     facts = pd.DataFrame({end: tags[starts + pairs[end].to_numpy()] for end in ("head", "dependent")})
-    facts = facts.assign(offset=pairs.offset.clip(-limit, limit).to_numpy(), side=pairs.offset.to_numpy() > 0)
+    facts = facts.assign(offset=pairs.offset.clip(-_FARTHEST, _FARTHEST).to_numpy(), side=pairs.offset.to_numpy() > 0)
     numbers = np.column_stack([facts.groupby(columns).ngroup() for columns in _CUES])
     return numbers * len(_CUES) + np.arange(len(_CUES))  # no two kinds share a number
+
+
+class PropertyProbe(LinearProbe):
+    """Logistic regression on standardised vectors.
+
+    Parameters
+    ----------
+    penalty : float
+        The strength of the L2 penalty: this times half the squared weights is added to the loss.
+    steps : int
+        The greatest number of steps that the solver may take.
+
+    Attributes
+    ----------
+    matrix_ : array [dim, classes - 1]
+        It acts on the raw vectors, and scores each of `classes_` against the first. With two classes, its one column is
+        the property's direction.
+    converged_ : bool
+        False if the steps ran out.
+    """
+
+    rules: ClassVar = {"penalty": POSITIVE, "steps": COUNT}
+
+    def __init__(self, *, penalty: float = 10.0, steps: int = 300) -> None:
+        self.penalty = penalty
+        self.steps = steps
+
+    def fit(self, vectors: ArrayLike, labels: ArrayLike) -> Self:
+        """Learn `labels` [word], of two classes or more, from `vectors` [word, dim]."""
+        self.check()
+        labels = np.asarray(labels, dtype=str)
+        inputs = check_vectors(vectors, len(labels))
+        scaler = StandardScaler().fit(inputs)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            model = LogisticRegression(C=1 / self.penalty, max_iter=self.steps, tol=1e-3)
+            model.fit(scaler.transform(inputs), labels)
+        weights, biases = model.coef_, model.intercept_  # for two classes, already the second against the first
+        if len(weights) > 1:
+            weights, biases = weights[1:] - weights[0], biases[1:] - biases[0]
+        self.matrix_ = (weights / scaler.scale_).T.astype(np.float32)
+        self.biases_ = biases - scaler.mean_ @ self.matrix_
+        self.classes_, self.converged_ = model.classes_, bool(model.n_iter_.max() < self.steps)
+        return self
+
+    def predict(self, vectors: ArrayLike) -> np.ndarray:
+        """The likeliest label [word] for each of `vectors` [word, dim]."""
+        scores = self.transform(vectors) + self.biases_
+        return self.classes_[np.pad(scores, [(0, 0), (1, 0)]).argmax(axis=1)]
