@@ -22,6 +22,10 @@ from helpers.runs.runner import NotebookError, run_notebooks
 
 type _Add = Callable[..., object]  # a parser's `add_argument`
 
+_ENCODING = "the files' encoding, such as cp1252 (default: detect it)"
+_LANGUAGE = "the language whose rules split the text into sentences (default: en)"
+_FORCE = "move outputs that you edited, or that are from other data, to a backup folder"
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -56,24 +60,24 @@ def _seed(text: str) -> int:
 
 def _table_arguments(add: _Add) -> None:
     add("--sentence-column", metavar="NAME", help="the table's column of text, if its name is unusual")
-    add("--word-column", metavar="NAME", help="the same for the word")
-    add("--offsets-column", metavar="NAME", help="the same for offsets written as START:END")
-    add("--encoding", help="the files' encoding, where it cannot be told")
+    add("--word-column", metavar="NAME", help="the table's column of words, if its name is unusual")
+    add("--offsets-column", metavar="NAME", help="the table's column of offsets, written as START:END")
+    add("--encoding", help=_ENCODING)
     add("--skip-malformed", action="store_true", help="leave out faulty rows and sentences, and say which")
 
 
 def _run_arguments(add: _Add) -> None:
     add("--profile", choices=PROFILES, default="quick", help="default: quick")
     add("--model", default=DEFAULT_MODEL, help="a hub name or a folder")
-    add("--name", help="a run with a folder of its own, outputs/NAME/")
+    add("--name", help="keep this run apart, in outputs/NAME/")
 
 
 def _figures_arguments(add: _Add) -> None:
     _run_arguments(add)
-    add("--only", default="", metavar="NN[,NN]", help="the notebooks' numbers")
+    add("--only", default="", metavar="NN[,NN]", help="run only the notebooks with these numbers")
     add("--set", type=_setting, action="append", default=[], metavar="NAME=VALUE", help="a notebook parameter")
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers do the encoding")
-    add("--force", action="store_true", help="run those that are up to date too, and set aside what is in the way")
+    add("--force", action="store_true", help=f"also run notebooks that are up to date, and {_FORCE}")
 
 
 def _figures(options: argparse.Namespace) -> None:
@@ -86,7 +90,7 @@ def _figures(options: argparse.Namespace) -> None:
 
 def _report_arguments(add: _Add) -> None:
     _run_arguments(add)
-    add("--force", action="store_true", help="set aside files that are in the way")
+    add("--force", action="store_true", help=_FORCE)
 
 
 def _report(options: argparse.Namespace) -> None:
@@ -116,7 +120,7 @@ def _compare_arguments(add: _Add) -> None:
         required=True,
         help="a hub name, NAME@REVISION, a folder, or a folder of checkpoints; give as many as you like",
     )
-    add("--out", type=Path, required=True, metavar="DIR", help="what is finished there is not done again")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for results; a rerun resumes there")
     add("--treebank", metavar="PATH", help="a file or folder of trees, or ptb, ewt or udt:de")
     add("--senses", "--uses", metavar="PATH", help="a table of a word's uses, with a column of senses or other labels")
     add(
@@ -130,18 +134,18 @@ def _compare_arguments(add: _Add) -> None:
     add("--test-senses", "--test-uses", metavar="PATH", help="test on this, and only train on --senses")
     add("--only", action="append", default=[], metavar="TASK", help="run only this: syntax, senses or a property")
     add("--layers", type=_layers, metavar="N[,N]", help="default: all")
-    add("--sentences", type=_positive, metavar="N", help="a sample of the treebank (default: all of it)")
+    add("--sentences", type=_positive, metavar="N", help="sample this many from the treebank (default: all)")
     add(
         "--normalise",
         action=argparse.BooleanOptionalAction,
         default=True,
         help="read each layer as the next block does, in models such as GPT-2 (the default)",
     )
-    add("--no-untrained", dest="untrained", action="store_false", help="skip the untrained control, and half the time")
-    add("--seeds", type=_positive, default=3, metavar="N", help="fits of the chosen layer's probe (default: 3)")
+    add("--no-untrained", dest="untrained", action="store_false", help="skip the untrained control: twice as fast")
+    add("--seeds", type=_positive, default=3, metavar="N", help="how often to fit the best layer's probe (default: 3)")
     add("--seed", type=_seed, default=0)
     add("--sense-column", metavar="NAME", help="the table's column of senses")
-    add("--force", action="store_true", help="set aside what is in DIR from another study, or was edited")
+    add("--force", action="store_true", help=_FORCE)
     _table_arguments(add)
 
 
@@ -171,15 +175,16 @@ def _compare(options: argparse.Namespace) -> None:
 def _change_arguments(add: _Add) -> None:
     add("paths", nargs="+", metavar="PATH", help="a table of uses or a folder of them; with --words, two corpora")
     add("--by", metavar="COLUMN", help="the table's column of periods, genres or other groups")
-    add("--groups", nargs=2, metavar=("FIRST", "SECOND"), help="which two, if it has more")
+    add("--groups", nargs=2, metavar=("FIRST", "SECOND"), help="the two groups to compare, if there are more")
     add("--words", nargs="+", metavar="WORD", help="to find in the corpora: bank, bank,banks or a FILE.txt of such")
-    add("--sentences", type=_positive, default=200, metavar="N", help="of a word from each corpus (default: 200)")
-    add("--document", metavar="COLUMN", help="the table's column of texts, whose uses are then shuffled together")
+    add("--sentences", type=_positive, default=200, metavar="N", help="per word and corpus (default: 200)")
+    add("--language", default="en", metavar="CODE", help=_LANGUAGE)
+    add("--document", metavar="COLUMN", help="the table's column of documents, which the p-values then allow for")
     add("--independent", action="store_true", help="give p-values as if no two sentences came from one text")
     add("--model", default=DEFAULT_MODEL, help="a hub name, NAME@REVISION or a folder")
     add("--layer", type=_layers, metavar="N[,N]", help="default: the mean of the upper half")
     add("--out", type=user_path, metavar="FILE.csv", help="also write the table there")
-    add("--force", action="store_true", help="set aside what stands in the way of --out")
+    add("--force", action="store_true", help=_FORCE)
     add("--seed", type=_seed, default=0)
     _table_arguments(add)
 
@@ -197,7 +202,7 @@ def _change(options: argparse.Namespace) -> None:
         return {name: getattr(options, name) for name in names}
 
     if options.words:
-        reading = chosen("seed", "encoding", "skip_malformed") | {"column": options.sentence_column}
+        reading = chosen("seed", "encoding", "skip_malformed", "language") | {"column": options.sentence_column}
         uses = corpus_uses(options.paths, options.words, limit=options.sentences, **reading)
         options.by, options.groups = "corpus", options.paths
     else:
@@ -213,9 +218,9 @@ def _parse_arguments(add: _Add) -> None:
     add("--probe", type=user_path, metavar="FILE.npz", help="a saved PolarProbe (default: BERT-base's, for English)")
     add("--model", help="a hub name or a folder (default: the probe's own)")
     add("--column", help="a table's text column")
-    add("--language", default="en", metavar="CODE", help="whose rules split the text into sentences (default: en)")
-    add("--encoding", help="the files' encoding, where it cannot be told")
-    add("--force", action="store_true", help="set aside what stands in the way of --out")
+    add("--language", default="en", metavar="CODE", help=_LANGUAGE)
+    add("--encoding", help=_ENCODING)
+    add("--force", action="store_true", help=_FORCE)
 
 
 def _parse(options: argparse.Namespace) -> None:
@@ -239,14 +244,14 @@ def _atlas_arguments(add: _Add) -> None:
     add("--out", type=Path, metavar="FILE.html", help="default: outputs/atlas/WORD.html")
     add("--column", help="a table's text column")
     add("--label", help="a table's column to colour by")
-    add("--language", default="en", metavar="CODE", help="whose rules split the text into sentences (default: en)")
-    add("--encoding", help="the files' encoding, where it cannot be told")
+    add("--language", default="en", metavar="CODE", help=_LANGUAGE)
+    add("--encoding", help=_ENCODING)
     add("--skip-malformed", action="store_true", help="leave out a table's faulty uses, and say which")
     add("--space", choices=("standardised", "raw"), default="standardised", help="default: standardised")
     add("--probe", type=Path, metavar="FILE.npz", help="a saved SemanticProbe to map through")
     add("--sentences", type=_positive, default=1000, metavar="N", help="at most this many (default: 1000)")
     add("--seed", type=_seed, default=0)
-    add("--force", action="store_true", help="set aside any file that is in the way")
+    add("--force", action="store_true", help=_FORCE)
 
 
 def _atlas(options: argparse.Namespace) -> None:
@@ -271,7 +276,7 @@ def _data(options: argparse.Namespace) -> None:
 
 
 def _cache_arguments(add: _Add) -> None:
-    add("--clear", metavar="NAME", help="delete what the cache wrote under this name of its list")
+    add("--clear", metavar="NAME", help="delete one part of the cache, by its name in the list")
 
 
 def _cache(options: argparse.Namespace) -> None:
@@ -287,7 +292,7 @@ def _cache(options: argparse.Namespace) -> None:
 _COMMANDS = {
     "figures": (_figures_arguments, _figures, "run the notebooks and write outputs/"),
     "report": (_report_arguments, _report, "build a site from the executed notebooks"),
-    "prose": (_run_arguments, _prose, "carry edited Markdown into the executed notebooks"),
+    "prose": (_run_arguments, _prose, "copy edited Markdown into the executed notebooks"),
     "parse": (_parse_arguments, _parse, "give sentences their parse trees, as CoNLL-U or a picture"),
     "compare": (_compare_arguments, _compare, "score every layer of some models on your data"),
     "change": (_change_arguments, _change, "score how far words' uses differ in two groups"),

@@ -54,7 +54,7 @@ def choose_precision(precision: str, device: torch.device) -> str:
 
 
 def in_parts[T](work: Callable[[slice], T], count: int, restart: Callable[[], None] = lambda: None) -> list[T]:
-    """`work` on a batch of `count` items: whole if memory allows, or else in halves, quarters and so on.
+    """Run `work` on a batch of `count` items: whole if memory allows, or else in halves, quarters and so on.
 
     `restart` runs before each attempt.
     """
@@ -109,7 +109,7 @@ def run_jobs(scheduler: Any, work: Callable[..., None], jobs: Sequence[tuple]) -
         except KilledWorker:
             raise OSError("Several workers died on the same shard. Give each more memory, and run again.") from None
         except (CancelledError, ClosedClientError, CommClosedError):
-            raise OSError("The Dask scheduler was lost, so start it and run again; finished work is kept.") from None
+            raise OSError("The Dask scheduler was lost. Start it and run again. Finished work is kept.") from None
 
 
 def _cancel(client: Any, futures: list[Any]) -> None:

@@ -1,6 +1,6 @@
-"""The one rule for what a command may replace: only files that it wrote, unedited, and for the same study.
+"""The one rule for what a command may replace: only unedited files that it wrote for the same data and model.
 
-Anything else is refused before any work. With `force`, what stands in the way is set aside, and never deleted.
+Anything else is refused before any work. With `force`, the old files are moved to a backup folder, and never deleted.
 """
 
 import json
@@ -160,7 +160,7 @@ class Outputs:
             return ""
         self._known = _read(self._record)[1]  # another process of this job may have written it since
         if name not in self._known:
-            return "is not on record as written by this command"
+            return "is not on record as an output of this command"
         return "" if checksum in self._known[name] else "has been edited since it was written"
 
     def _clear(self, obstacles: dict[str, str]) -> None:
@@ -171,8 +171,8 @@ class Outputs:
         more = f" (and {len(obstacles) - 1} more)" if len(obstacles) > 1 else ""
         if not self._force:
             raise FileExistsError(
-                f"{self.folder / first} {why}: write elsewhere, or use --force (in Python, force=True) to set it"
-                f"{more} aside."
+                f"{self.folder / first} {why}. Write elsewhere, or use --force (in Python, force=True) to move it"
+                f"{more} to a backup folder."
             )
         self._set_aside(obstacles)
         warnings.warn(f"Moved {self.folder / first}{more} to {self._shelf}.", stacklevel=3)

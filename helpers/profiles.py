@@ -9,7 +9,7 @@ TINY_MODEL = "google/bert_uncased_L-2_H-128_A-2"
 
 @dataclass(frozen=True)
 class Profile:
-    """Corpora and sample sizes. `None` as a size means all that there is."""
+    """Corpora and sample sizes. A size of `None` means the whole corpus."""
 
     name: str
     treebanks: tuple[str, ...]

@@ -99,7 +99,7 @@ def _joined(words: Sequence[str]) -> tuple[str, list[Span]]:
 
 
 def _only_marks(word: str) -> bool:
-    """Punctuation under any set of tags. Signs that may stand for a word, such as % and &, are left to the tag."""
+    """Whether a word is punctuation under any tag set. Signs that may be words, such as % and &, are not."""
     return all(unicodedata.category(char)[0] == "P" and char not in "%‰&#@*/\\§'’-–_" for char in word)
 
 
@@ -118,13 +118,13 @@ class ParsedSentence:
     Parameters
     ----------
     words
-        A reader's also hold the sentence as it was written, `words.text`, which is what an `Encoder` reads.
+        If they were read from a file, `words.text` is the sentence as written, which is what an `Encoder` reads.
     heads
         Each word's head, counted from 1. 0 marks the root.
     relations, tags
-        Each word's link to its head, and its part of speech.
+        Each word's dependency relation to its head, and its part of speech.
     document
-        Sentences with the same one are never split between training and testing.
+        Its name. The sentences of one document are never split between training and testing.
     lemmas, features, source
         A reader gives each word's lemma ("_" where the treebank has none), its features, such as {"Number": "Sing"},
         and the file and lines.

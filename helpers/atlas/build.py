@@ -33,7 +33,7 @@ _NAMED_FORMS = 3
 
 
 class View(NamedTuple):
-    """The parts of an `Atlas` that depend on its space and grain."""
+    """The parts of an `Atlas` that depend on its space (how vectors are scaled) and grain (how they cluster)."""
 
     points: np.ndarray
     clusters: np.ndarray
@@ -250,7 +250,9 @@ def check_view(encoder: "Encoder", *, probe: "SemanticProbe | None" = None, **se
     check_settings(_RULES, settings)
     if probe is not None:
         if settings.get("space") == "raw":
-            raise ValueError("A probe is a space of its own, so it cannot go with the space 'raw'.")
+            raise ValueError(
+                "Choose either a probe or the space 'raw': a probe maps the vectors into a space of its own."
+            )
         probe.check_encoder(encoder)
         if len(probe.matrix_) != encoder.dim:
             raise ValueError(f"The probe reads {len(probe.matrix_)} dimensions, but {encoder.name} has {encoder.dim}.")
@@ -294,7 +296,8 @@ def build_atlas(
     space : {"standardised", "raw"}
         Whether to centre and scale each dimension by the other words of the sentences. The paper does not.
     grain : {"broad", "coarse", "fine", "mixed"}
-        Broad clusters are found among the vectors, and come closest to people's. The rest are dense parts of the map.
+        How to cluster. "broad" clusters the vectors, and agrees best with human judgments. The others run HDBSCAN on
+        the two-dimensional map.
     probe : SemanticProbe, optional
         Map every layer through this probe, in place of standardising.
     seed : int
@@ -313,7 +316,9 @@ def build_atlas(
     notes = list(uses.attrs.get("notes", ()))
     uses, wanted = _checked(uses), sorted(set(check_layers(layers, encoder.n_layers)))
     if len(uses) < maps.FEWEST_FOR_UMAP:
-        notes.append(f"Too few to cluster: that takes {maps.FEWEST_FOR_UMAP} uses, and this map has {len(uses)}.")
+        notes.append(f"Too few to cluster: clustering needs {maps.FEWEST_FOR_UMAP} uses, and this map has {len(uses)}.")
+    if (fitted := getattr(probe, "layers_", None)) is not None and fitted.tolist() != wanted:
+        notes.append(f"The probe was fitted on layer {', '.join(map(str, fitted))}, and may not suit the other layers.")
     forms = [form for form, _ in Counter(map(str.lower, keywords(uses))).most_common()]
     word = ", ".join(forms[:_NAMED_FORMS]) + (", …" if len(forms) > _NAMED_FORMS else "")
     terms = [maps.context_terms(*context) for context in contexts(uses)]

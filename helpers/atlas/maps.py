@@ -38,7 +38,7 @@ class Density(NamedTuple):
     size: float
     min_samples: int | None  # None is the least size of a cluster
     takes_strays: bool
-    selection: str = "eom"  # the most lasting clusters, of any size; or "leaf", the smallest
+    selection: str = "eom"  # the most stable clusters, of any size; or "leaf", the smallest
 
 
 DENSITIES = {
@@ -144,7 +144,7 @@ def _groups(vectors: np.ndarray, plane: np.ndarray, grain: str) -> np.ndarray:
 def find_clusters(vectors: np.ndarray, points: np.ndarray, grain: str) -> np.ndarray:
     """[layer, point]: the clusters of `vectors` [layer, point, dim] or of their maps, and -1 for the points in none.
 
-    The last layer's clusters are numbered by size. Below it, a cluster takes the number of its likest above.
+    The last layer's clusters are numbered by size. Below it, a cluster takes the number of its closest match above.
     """
     found: list[np.ndarray] = []
     for index in reversed(range(len(points))):

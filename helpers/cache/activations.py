@@ -40,8 +40,8 @@ KEPT = 3  # large results for each model; any other is put together again from i
 _DAMAGE = OSError, SafetensorError, KeyError, TypeError, ValueError
 
 type Put = Callable[[int, np.ndarray, np.ndarray], None]  # takes a part, rows [row], and their values [row, column]
-type Advance = Callable[[int], Any]  # is told of words done
-type Need = Callable[[Path], None]  # shields an entry from eviction
+type Advance = Callable[[int], Any]  # takes the number of words just finished
+type Need = Callable[[Path], None]  # protects an entry from eviction
 
 
 def model_folder(cache: Path, name: str, identity: str) -> Path:
@@ -347,14 +347,14 @@ class Store:
         return fingerprint(KEY_FORMAT, self._precision, kind, sentences, counts, np.concatenate(shard.spans))
 
     def _survey(self) -> None:
-        """Learn of the shards that have come or gone."""
+        """Update the catalogue with the shards that were added or deleted."""
         folders = set(_old_shards(self.folder).get(self._index, ()))
         with suppress(FileNotFoundError), os.scandir(self._shards) as entries:
             folders |= {entry.path for entry in entries if "." not in entry.name}
         self._catalogue.update(folders, self._index)
 
     def _holders(self, keys: np.ndarray, need: Need) -> list[Path]:
-        """Shield the known shards that may hold these rows. The oldest come first, so a row keeps its first value."""
+        """The shards that may hold these rows, now safe from eviction. Oldest first, so a row keeps its first value."""
         folders = self._catalogue.holders(keys)
         for folder in folders:
             need(folder)
@@ -373,7 +373,7 @@ class Store:
                 _deliver(order, folder, keys)
 
     def _read_version_1(self, order: Order, need: Need) -> None:
-        """Such a shard has no index, so only the request that wrote it finds it. It gets an index here."""
+        """Read shards of version 1 and index them. Without an index, only the request that wrote one finds it."""
         for shard in order.request.shards() if len(order.missing_rows()) else ():
             if order.missing_parts(shard) and (folder := self.folder / self.key(shard)).is_dir():
                 need(folder)

@@ -1,4 +1,4 @@
-"""Names that stand for content."""
+"""Cache keys: fingerprints of arrays, files and the package's own source."""
 
 import hashlib
 import json
@@ -13,7 +13,8 @@ import numpy as np
 ANY_KEY = "[0-9a-f]" * 32  # the glob pattern of a `fingerprint`
 
 _PACKAGE = Path(__file__).parents[1]
-_DRAWING = {"cli.py", "outputs.py", "plots", "runs"}  # these show and file results, and compute none
+_NO_OUTPUT = {"report", "cli.py", "forecast.py"}  # nothing that a notebook writes depends on these
+_DRAWING = {"outputs.py", "plots", "runs"}  # these draw and save results, and compute none
 
 
 def file_sha256(path: Path) -> str:
@@ -39,16 +40,16 @@ def fingerprint(*parts: Any) -> str:
 
 @cache
 def package_fingerprint(*, drawing: bool = False) -> str:
-    """A key for the package's source that computes, as it was when this process first asked.
+    """A key for the part of the package's source that computes results, as it was when this process first asked.
 
-    With `drawing`, it covers all that a notebook's outputs depend on: everything but the report, which only reads them.
+    With `drawing`, it also covers the code that draws and saves them: all that a notebook's outputs depend on.
     """
     kinds = {".py", ".txt", ".csv", ".js", ".css", ".html"} if drawing else {".py"}
-    left_out = {"report"} if drawing else {"report", *_DRAWING}
+    left_out = _NO_OUTPUT if drawing else _NO_OUTPUT | _DRAWING
     files = {file.relative_to(_PACKAGE): file for file in _PACKAGE.rglob("*") if file.suffix in kinds}
     # As text, so that a checkout's line endings do not count.
     return fingerprint(
-        {n.as_posix(): file.read_text("utf-8") for n, file in files.items() if n.parts[0] not in left_out}
+        {n.as_posix(): file.read_text("utf-8") for n, file in files.items() if left_out.isdisjoint(n.parts)}
     )
 
 

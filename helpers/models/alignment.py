@@ -27,7 +27,7 @@ def check_layers(layers: Iterable[int] | None, depth: int) -> list[int]:
     if layers is None:
         return list(range(depth + 1))
     if not isinstance(layers, Iterable):
-        raise TypeError(f"layers is a list, such as [{layers}].")
+        raise TypeError(f"layers must be a list, such as [{layers}].")
     wanted = list(layers)
     for layer in wanted:
         if not isinstance(layer, int | np.integer) or not 0 <= layer <= depth:
@@ -39,7 +39,7 @@ def check_layers(layers: Iterable[int] | None, depth: int) -> list[int]:
 
 def check_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
-        raise TypeError("texts is a list of strings. Pass [text].")
+        raise TypeError("texts must be a list of strings. Pass [text].")
     checked = list(texts)
     for index, text in enumerate(checked):
         if not isinstance(text, str):
@@ -234,7 +234,7 @@ class Aligner:
 
     def _warn_of(self, word: str, instead: str) -> None:
         if not self._warned:
-            warnings.warn(f"The tokenizer drops {word!r}; such words get {instead}.", stacklevel=3)
+            warnings.warn(f"The tokenizer drops {word!r}, so such words get the vector of {instead}.", stacklevel=3)
             self._warned = True
 
     def _spellings(self, words: Sequence[str]) -> list[str]:

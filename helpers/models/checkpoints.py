@@ -69,7 +69,7 @@ def _hub_config(name: str | Path, revision: str | None) -> Path:
             return Path(hf_hub_download(name, "config.json", revision=revision))
     except Exception as error:  # the hub's errors share no base class
         raise OSError(
-            f"Cannot get the model {name!r}: it is no folder here, and the model hub supplied no config.json. "
+            f"Cannot get the model {name!r}: there is no such folder, and the model hub gave no config.json. "
             "Check the name, the revision and the network. A gated model needs `hf auth login`, and a PEFT adapter "
             "must be merged into its model."
         ) from error
@@ -202,7 +202,7 @@ class Checkpoint:
 
     @property
     def repaired(self) -> bool:
-        """Whether `tokenizer` splits otherwise than the one that transformers makes of the same files."""
+        """Whether `tokenizer` splits text differently from the one that transformers loads from the same files."""
         return self._tokenizer[1]
 
     def load(self, loader: str = "AutoModel", *, new_head: bool = False, **options: Any) -> Any:
@@ -216,7 +216,7 @@ class Checkpoint:
         return model
 
     def for_inference(self, *, eager: bool) -> Any:
-        """A model that the caller may change. With `eager`, its attention is by no fused kernel."""
+        """A model that the caller may change. With `eager`, its attention uses no fused kernel."""
         return self.load(attn_implementation="eager") if eager else self.load()
 
     def with_head(self) -> Any:
@@ -232,7 +232,7 @@ class Checkpoint:
         return None if any("pooler" not in key for key in report["missing_keys"]) else model
 
 
-@torch.inference_mode(False)  # weights that were made in the caller's could never be trained
+@torch.inference_mode(False)  # weights made in inference mode could never be trained
 def load_model(
     model: str | Path, kind: str = "AutoModel", *, seed: int | None = None, **options: Any
 ) -> tuple[Any, Any]:
@@ -271,7 +271,7 @@ def _package(code: Any) -> str:
     """Where a function, class or other callable was written."""
     if isinstance(code, partial):
         return _package(code.func)
-    # A function's globals tell the truth even if it is dressed as the one that it wraps.
+    # functools.wraps copies __module__, but not the globals.
     home = getattr(code, "__globals__", {}).get("__name__") or getattr(code, "__module__", None) or ""
     return home.partition(".")[0]
 
@@ -402,7 +402,7 @@ class LoadedCheckpoint:
         self._whole = copy_model(model).cpu() if predicts_words else None
 
     def for_inference(self, *, eager: bool) -> Any:
-        """A model that the caller may change. With `eager`, its attention is by no fused kernel."""
+        """A model that the caller may change. With `eager`, its attention uses no fused kernel."""
         model = copy_model(self._model, share_weights=True)
         if eager and not _has_own_attention(model):
             model.config._attn_implementation = "eager"  # `set_attn_implementation` passes over older architectures

@@ -31,7 +31,7 @@ RESUMABLE = {"bert", "roberta", "xlm-roberta", "distilbert", "electra", "modernb
 
 
 def check_edits(edits: Mapping[int, Edit], encoder: Any) -> dict[int, Edit]:
-    """Refuse what cannot be put into an encoder's model, without loading its weights."""
+    """Check that the edits fit an encoder's model, without loading its weights."""
     if not isinstance(edits, Mapping):
         raise TypeError("The edits are a dictionary from layer to edit, such as {8: erasure}.")
     checked = dict(zip(check_layers(edits, encoder.n_layers) if edits else [], edits.values(), strict=True))
@@ -72,7 +72,7 @@ def _own_pieces(network: Network, batch: Sequence[Window], shape: torch.Size) ->
 
 
 def _called(edit: Edit, layer: int, vectors: torch.Tensor) -> torch.Tensor:
-    """What a function of the user's makes of one sentence's vectors [piece, dim]."""
+    """Apply the user's function to one sentence's vectors [piece, dim], and check its result."""
     result = edit(vectors.cpu().numpy())
     if not isinstance(result, np.ndarray | torch.Tensor) or result.shape != vectors.shape:
         got = f"shape {tuple(result.shape)}" if hasattr(result, "shape") else f"a {type(result).__name__}"
@@ -116,9 +116,9 @@ def editing(network: Network, batch: Sequence[Window], edits: Edits) -> Iterator
 
 @contextmanager
 def _resuming(network: Network, batch: Sequence[Window], layer: int) -> Iterator[None]:
-    """For one pass, skip the blocks below `layer` if this batch has lately been through them.
+    """For one pass, skip the blocks below `layer` if their output for this batch is still in memory.
 
-    They must be unedited. A study tries many edits on the same sentences, and only its first pass needs them.
+    Those blocks must be unedited. A study tries many edits on the same sentences, and only its first pass needs them.
     """
     held, key = network.held, (layer, *(tuple(window.ids) for window in batch))
 

@@ -47,8 +47,8 @@ from helpers.sentences import Words, as_word_lists
 class Encoder:
     """Turns lists of words into context embeddings and attention weights.
 
-    On its first use the model is checked against transformers' own float32 pass, and whatever cannot be had rightly
-    from it is refused. After that, the weights load only when a value is not in the cache.
+    On first use, the encoder's results are checked against transformers' own forward pass in float32. An output that
+    fails the check raises an error when you ask for it. After that, the weights load only if a value is not cached.
 
     Parameters
     ----------
@@ -118,7 +118,7 @@ class Encoder:
     def _set_up(self, checkpoint: AnyCheckpoint, precision: str, device: str, cache: bool | str | Path) -> Self:
         self._checkpoint, self._device, self.name = checkpoint, choose_device(device), checkpoint.name
         fastest = choose_precision(precision, self._device)
-        self._precision = precision if fastest == "bfloat16" else fastest  # "auto" only where the model has a say
+        self._precision = precision if fastest == "bfloat16" else fastest  # the check will settle "auto"
         self._cache = None if not cache else cache_dir() if cache is True else user_path(cache).resolve()
         self._folder = self._cache and model_folder(self._cache, self.name, checkpoint.identity)
         self._without_hooks = CheckedModel(checkpoint, self._device, self._folder, alone=False)
@@ -130,7 +130,7 @@ class Encoder:
         return self
 
     def _variant(self, **changes: Any) -> Self:
-        """An encoder that shares the weights. A method that was replaced on this one stays behind, as it calls this."""
+        """An encoder that shares the weights. Patched methods are not copied, since they are bound to this one."""
         variant = type(self).__new__(type(self))
         state = {name: value for name, value in vars(self).items() if not callable(getattr(Encoder, name, None))}
         vars(variant).update(state | changes)
@@ -146,7 +146,7 @@ class Encoder:
 
     @property
     def revision(self) -> str:
-        """The hub's commit or a hash of the model, with its edits. With a user's code it is never the same twice."""
+        """The hub's commit or a hash of the model, with its edits. It is random if the user's code runs in it."""
         hooks = f"+hooks.{uuid.uuid4().hex}" if self._hooked else ""
         edits = f"+edits.{self._edits_key or uuid.uuid4().hex}" if self._edits else ""
         return self._checkpoint.identity + hooks + edits + ("+normalised" if self._normalised else "")
@@ -185,7 +185,7 @@ class Encoder:
 
     @property
     def caches(self) -> bool:
-        """Whether values are stored. They are not if the cache is off, or if code of the user's runs in the model."""
+        """Whether values are stored. They are not if the cache is off, or if the user's code runs in the model."""
         return self._cache is not None and not self._hooked and self._edits_key is not None
 
     @property
@@ -196,7 +196,7 @@ class Encoder:
     # Other encoders
 
     def untrained(self, *, seed: int = 0) -> "Encoder":
-        """The same architecture, vocabulary and edits, with random weights that `seed` draws: a control."""
+        """A control: the same architecture, vocabulary and edits, with random weights drawn from `seed`."""
         from transformers import AutoModel
 
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
@@ -207,13 +207,13 @@ class Encoder:
         return control._variant(_edits=self._edits, _edits_key=self._edits_key, _normalised=self._normalised)
 
     def edited(self, edits: Mapping[int, Callable[[np.ndarray], Any]]) -> "Encoder":
-        """An encoder in whose model some layers are changed before anything reads them. This one stays as it is.
+        """A new encoder that changes some layers' vectors during the forward pass. This one stays as it is.
 
         Parameters
         ----------
         edits : dict from layer to edit
             An edit is an `Erasure`, or any function from one sentence's float32 vectors [piece, dim] to the same
-            shape. [CLS] and [SEP] are left alone. Erased values are cached, and a function's never are.
+            shape. [CLS] and [SEP] are left alone. Results are cached for an `Erasure`, but not for a function.
         """
         checked = check_edits(edits, self)
         if not checked:
@@ -246,7 +246,7 @@ class Encoder:
         targets : list of (sentence, word) or (sentence, start, stop), optional
             By default, every word.
         pooling : "mean", "first" or "last"
-            Of a target's word pieces.
+            How to combine the vectors of a target's word pieces.
 
         Returns
         -------
@@ -340,7 +340,7 @@ class Encoder:
 
     @property
     def _hooked(self) -> bool:
-        """Whether code of the user's would run in the model. Global hooks may come and go between calls."""
+        """Whether the user's code would run in the model. Global hooks may come and go between calls."""
         return self._checkpoint.altered or has_global_hooks()
 
     @property
@@ -369,7 +369,7 @@ class Encoder:
         finding = self._checked.finding
         if isinstance(task, Attention):
             if not finding.attention:
-                raise ValueError(f"{self.name} has no attention weights between all pieces in each of its heads.")
+                raise ValueError(f"{self.name} gives no attention weights between all pieces, so only embed works.")
         elif odd := sorted(set(parts) & set(finding.odd_layers)):
             raise ValueError(
                 f"Layer {odd[0]} of {self.name} does not give each piece {self.dim} dimensions, "
@@ -378,8 +378,7 @@ class Encoder:
         if self._precision == "bfloat16" and (fault := self._checked.bfloat16_fault):
             if self._checked.bfloat16_errors is None:
                 raise ValueError(f"{self.name} does not run in bfloat16, so choose precision='float32'.")
-            advice = "so precision='auto' would take float32"
-            warnings.warn(f"{self.name} is inexact in bfloat16, where {fault}, {advice}.", stacklevel=4)
+            warnings.warn(f"{self.name} is inexact in bfloat16: {fault}. Choose precision='float32'.", stacklevel=4)
 
     def _run(self, task: Vectors, request: Request, parts: list[int]) -> np.ndarray:
         """[part, row, column], from the cache where it can be."""
@@ -388,7 +387,7 @@ class Encoder:
         return fetch(request, parts, self._source(task), self._store(task) if self.caches else None)
 
     def _store(self, task: Vectors) -> Store:
-        """Whatever changes a value changes its kind, so what an earlier release got wrong is never read."""
+        """The cache for a task. Its key includes everything that changes a value, so a stale one is never read."""
         assert self._folder
         kind, alone = ["normalised", task.key] if task.normalised else task.key, self._checked.finding.plain
         if self._edits:
@@ -412,7 +411,7 @@ class Encoder:
 
         with ONE_AT_A_TIME:
             network = self._with_hooks.network(self.precision) if self._hooked else self._network
-            # Of a model that runs in batches, the check has shown that its blocks are handed its layers.
+            # For a model that runs in batches, the first-use check has shown that each block reads the layer below.
             for layer in self._edits if network.alone else ():
                 if not takes_edit(network, layer):
                     raise UnsuitableModelError(
@@ -444,7 +443,7 @@ def _worker_encoder(
     model: str, revision: str | None, device: str, cache: Path, precision: str, finding: Finding, _key: str
 ) -> Encoder:
     encoder = Encoder(model, revision=revision, precision=precision, device=device, cache=cache)
-    encoder._without_hooks.finding = finding  # the caller's, so that all take the same way and use the same keys
+    encoder._without_hooks.finding = finding  # the caller's, so that all batch alike and use the same keys
     encoder._scheduler = None  # a worker may have inherited the variable
     return encoder
 
@@ -467,7 +466,7 @@ def normalised(encoder: Encoder) -> Encoder:
     Parameters
     ----------
     encoder : Encoder
-        One that rescales each layer's output, as BERT does, is returned as it is.
+        If its model normalises each layer's output, as BERT does, it is returned unchanged.
     """
     if encoder._normalised or not encoder._checked.normalises_inputs(encoder.precision):
         return encoder
@@ -527,7 +526,7 @@ def embed_halves(
     _, second_halves = target_spans(words, list(enumerate(cuts)))
     chosen = [_chosen_words(words, pairs) for pairs in (between, except_between) if pairs is not None]
     if len(chosen) > bool(closed):
-        raise ValueError("Give either between or except_between, and name the layers in blocked.")
+        raise ValueError("Give `between` or `except_between`, not both, and list their layers in `blocked`.")
     if between is not None and not chosen[0].shape[1]:  # no pair, so nothing to block
         closed = []
     places = np.hstack([second_halves, *chosen])  # [sentence, 1 + pair * 2, 2]
@@ -536,7 +535,9 @@ def embed_halves(
     if separator and mark is None:
         raise ValueError(f"{encoder.name} has no separator token.")
     if closed and not finding.blocks:
-        raise ValueError(f"In {encoder.name}, no attention mask keeps two halves apart, so layers cannot be blocked.")
+        raise ValueError(
+            f"{encoder.name} mixes words in ways that no attention mask stops, so layers cannot be blocked."
+        )
     task = Halves(mark=mark, closed=tuple(closed), inverted=bool(closed) and finding.inverted)
     task = replace(task, pairs=places.shape[1] // 2, spared=except_between is not None)
     return encoder._run(task, Request(words, owners, np.concatenate([spans, places[owners]], axis=1)), wanted)

@@ -16,7 +16,7 @@ type Models = Model | Iterable[Model] | Mapping[str, Model]
 
 
 class Listed(NamedTuple):
-    """A model that has a `name`, and that `open` makes a new `Encoder` of."""
+    """A named model that is not loaded yet. `open` gives its `Encoder`."""
 
     name: str
     model: str | Path | Encoder
@@ -43,7 +43,7 @@ def _step_of(folder: Path) -> int | None:
 
 
 def _checkpoints(folders: Iterable[Path]) -> list[Listed]:
-    """Those that hold a model, in the order of their steps. One without a number, such as "final", comes last."""
+    """The folders that hold a model, by training step. One without a number, such as "final", comes last."""
     saved = [folder for folder in folders if (folder / "config.json").is_file()]
     saved.sort(key=lambda folder: (not _numbers(folder), _step(folder.name) or 0, _numbers(folder), folder.name))
     return [Listed(f"{folder.resolve().parent.name}/{folder.name}", folder, step=_step_of(folder)) for folder in saved]

@@ -27,7 +27,7 @@ CPU_BUDGET, BLAS_BUDGET, GPU_BUDGET = 512, 1024, 16_384
 MOST_STREAMS = 8  # of batches side by side; they share one interpreter
 LEAST_BATCHES = 3  # for each stream, or cores would stand idle while the last ones finish
 
-# A forward pass hangs hooks on its model and uses every core, so threads take turns.
+# A forward pass adds hooks to its model and uses every core, so threads take turns.
 ONE_AT_A_TIME = threading.RLock()
 
 _END_TO_END = "bert_geometry_unpadded"  # the name under which transformers knows `_attend_within_windows`
@@ -57,7 +57,7 @@ def _seconds(product: Callable[[], torch.Tensor]) -> float:
 
 @cache
 def packing_pays(dtype: torch.dtype) -> bool:
-    """Whether oneDNN's product works here and is no slower than torch's default, by a short race."""
+    """Whether oneDNN's matrix product works here and is no slower than torch's default, in a short timing."""
     weight, inputs = torch.full((768, 768), 0.5, dtype=dtype), torch.ones(CPU_BUDGET, 768, dtype=dtype)
     try:
         # These operators are private to torch, and some builds and processors lack them.
@@ -78,7 +78,7 @@ def batch_budget(device: torch.device, dtype: torch.dtype) -> int:
 
 
 def _pack_linear_layers(model: nn.Module) -> None:
-    """Swap in oneDNN's product for inference, where it pays. Elsewhere on a CPU, lay the weights out for BLAS."""
+    """Use oneDNN's matrix product where it is faster. Elsewhere on a CPU, lay the weights out for BLAS."""
     weight = next(model.parameters())
     if weight.device.type != "cpu":
         return
@@ -100,7 +100,7 @@ def _pack_linear_layers(model: nn.Module) -> None:
 
 
 def _first_position(model: Any) -> int | None:
-    """The position of a window's first piece, or None for a model that is not known to run rightly without padding."""
+    """The position id of a window's first piece, or None if the model is not known to work without padding."""
     config = model.config
     if getattr(config, "is_decoder", False) or getattr(config, "position_embedding_type", "absolute") != "absolute":
         return None
@@ -130,7 +130,7 @@ def _attend_within_windows(
 
 
 class _Finished(Exception):
-    """Leaves the forward pass once the highest layer asked for is in hand."""
+    """Stops the forward pass after the highest layer that was asked for."""
 
 
 def _blocks(model: nn.Module, depth: int) -> Sequence[Any]:
@@ -169,7 +169,7 @@ class Network:
     """A model made ready for inference. It owns `model`, and changes it.
 
     It runs windows in batches, reads each layer with a hook, and stops at the highest that is wanted. Some
-    architectures get that wrong, which verify.py finds out. They run each window `alone`, in the model as it is.
+    architectures then give wrong results, which verify.py detects. They run each window `alone`, unmodified.
     """
 
     def __init__(self, model: Any, tokenizer: Any, device: torch.device, dtype: torch.dtype, alone: bool) -> None:
@@ -343,7 +343,7 @@ class Network:
         return self._rounded(torch.cat(rows).contiguous())
 
     def _replica(self) -> "Network":
-        """The same weights in modules of their own, since a pass hangs hooks on those and changes their settings."""
+        """A copy that shares the weights but not the modules, since a forward pass adds hooks to the modules."""
         shared = [*self.model.parameters(), *self.model.buffers()]
         shared += [value for part in self.model.modules() for value in vars(part).values() if torch.is_tensor(value)]
         replica = copy.copy(self)
@@ -353,9 +353,9 @@ class Network:
     def map[T](
         self, work: Callable[["Network", list[Window]], T], batches: Sequence[list[Window]], *, side_by_side: bool
     ) -> Generator[T]:
-        """`work` on each batch, in their order. `side_by_side` on a CPU, each has cores and a replica of its own.
+        """Run `work` on each batch, in order. With `side_by_side` on a CPU, several run at once on separate cores.
 
-        Products gain as much from a second core as from a second batch, but attention and Python only from the batch.
+        That is faster than sharing the cores within a batch, which does little for attention or for Python.
         """
         threads, most = torch.get_num_threads(), min(MOST_STREAMS, len(batches) // LEAST_BATCHES)
         streams = max((number for number in range(1, most + 1) if threads % number == 0), default=1)

@@ -45,19 +45,19 @@ class Head:
         with without_hooks(self._model), quiet_transformers():
             if attempt(self._detach) is not True:
                 raise UnsuitableModelError(
-                    f"The word predictions of {checkpoint.name} do not follow from its last layer."
+                    f"{checkpoint.name} does not predict words from its last layer alone, so it cannot be used here."
                 )
 
     @torch.inference_mode()
     def _detach(self) -> bool:
-        """Let go of the layers, and say whether the head alone still gives what the whole model gave."""
+        """Delete the layers, and return whether the head alone still gives what the whole model gave."""
         inputs, outputs = torch.tensor([self.aligner.sample().ids]), list[Any]()
         with self._body.register_forward_hook(lambda _module, _args, output: outputs.append(output)):
             expected = self._model(input_ids=inputs, output_hidden_states=True, return_dict=True)[0][0]
         self._output_type = type(outputs[0])
         for stack in [part for part in self._body.modules() if isinstance(part, nn.ModuleList)]:
             del stack[:]
-        self._body._forward_hooks.clear()  # the user's have had their say by the time that the vectors get here
+        self._body._forward_hooks.clear()  # the user's hooks have already run in the encoder
         self._body._forward_pre_hooks.clear()
         return np.allclose(self(outputs[0].hidden_states[-1][0].numpy()), expected.log_softmax(-1), atol=1e-3)
 
@@ -183,7 +183,7 @@ class Predictor:
     ) -> np.ndarray:
         """Log-probabilities [target, choice] or, without choices, [target, piece of the vocabulary]."""
         if whole and choices is None:
-            raise ValueError("whole=True scores a sentence for each of the choices, so give those.")
+            raise ValueError("whole=True scores the sentence with each choice of word, so it needs `choices`.")
         gaps = _gaps(sentences, targets)
         table = [["a"]] * len(gaps) if choices is None else _check_choices(choices, len(gaps))
         head = head_of(self.checkpoint)

@@ -1,4 +1,4 @@
-"""A training loop that saves checkpoints and takes up again where it stopped."""
+"""A training loop that saves checkpoints and resumes where it stopped."""
 
 import copy
 import gc
@@ -59,7 +59,7 @@ def _check(examples: Examples, **settings: Any) -> None:
     check_settings(_RULES, settings)
     sizes = {len(array) for array in examples.values()}
     if "attention_mask" not in examples or len(sizes) != 1 or 0 in sizes:
-        raise ValueError("examples must hold an attention_mask, and each of its arrays a row for every example.")
+        raise ValueError("examples must include an attention_mask, and every array must have one row per example.")
 
 
 # Not in inference mode, not even the caller's: weights that were moved in it could never be trained again.
@@ -189,7 +189,7 @@ def _last_step(root: Path, kept: Sequence[int]) -> int | None:
         return None
     for at in {last, *(at for at in kept if at < last)}:
         if not _is_whole(root / f"step-{at}", resumed=at == last < kept[-1]):
-            raise OSError(f"Step {at} of the model in {root} is damaged or was edited. To train again, move that away.")
+            raise OSError(f"Step {at} of the model in {root} is damaged or was edited. Delete it to train again.")
     return last
 
 
@@ -198,7 +198,7 @@ def _stored_losses(folder: Path) -> list[dict[str, float]]:
 
 
 def _restore(folder: Path, model: Any, optimiser: Any) -> None:
-    """Leaves no file mapped: this folder is soon deleted, which Windows would then refuse."""
+    """Load a checkpoint and leave no file mapped, or Windows would refuse to delete the folder later."""
     model.load_state_dict(Checkpoint(folder).load(type(model).__name__).state_dict())
     gc.collect()
     state: dict[int, dict[str, torch.Tensor]] = {}

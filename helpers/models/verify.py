@@ -29,9 +29,9 @@ from helpers.progress import working
 CHECK_FORMAT = 1  # in a finding's key: a new check, tolerance or way through a model needs a new number
 FINDING_FORMAT = 2  # of its file
 
-ROUNDING = 1e-4  # of the worst vector or row of attention, in float32
-UNMOVED = 2e-5  # of a vector that a change elsewhere must not reach
-BFLOAT16_ERROR = 0.05  # of the mean vector or row of attention, in the worst layer
+ROUNDING = 1e-4  # the largest relative error of a vector or row of attention, in float32
+UNMOVED = 2e-5  # the most that a vector may move and still count as unaffected by a change elsewhere
+BFLOAT16_ERROR = 0.05  # the largest mean error of vectors or of attention, in any layer
 
 # Each with its number of pieces, the frame included. The longest is a prime, so a model that pads to a multiple of
 # something cannot hide it.
@@ -50,7 +50,7 @@ type Attempt = Callable[[Callable[[], Any]], Any]
 
 @dataclass(frozen=True)
 class Finding:
-    """The result of the check in float32."""
+    """The result of the first-use check: how to batch this model, and which outputs it does not support."""
 
     plain: bool = False  # whether each window must run alone
     causal: bool = False
@@ -61,7 +61,7 @@ class Finding:
 
 
 def attempt[T](work: Callable[[], T]) -> T | Exception:
-    """The result, or the model's error. Faults of this machine are raised, since they say nothing of the model."""
+    """The result, or the model's error. Errors of memory or disk are raised, since they are not the model's."""
     try:
         return in_parts(lambda _: work(), 1)[0]
     except (MemoryError, OSError, ImportError, torch.AcceleratorError):
@@ -256,11 +256,11 @@ def _libraries() -> list[str]:
 
 
 def _read(path: Path, key: str) -> dict[str, Any] | None:
-    """What is stored, or None if it is missing, damaged or not to be believed."""
+    """The stored result of a check, or None if it is missing, damaged or unreliable."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(path.read_bytes())
         found = dict(stored["found"])
-        # Version 1 also stored what came of a passing error, so only its passes count.
+        # Version 1 also stored failures that a temporary error had caused, so only its passes count.
         passed = stored["format"] == 1 and not any(failure in found.items() for failure in _FAILURES)
         if stored["checksum"] == fingerprint(key, found) and (passed or stored["format"] == FINDING_FORMAT):
             return found
@@ -285,7 +285,7 @@ class CheckedModel:
 
     @cached_property
     def bfloat16_errors(self) -> list[float] | None:
-        """Those of vectors and of attention, or None if the model does not run in bfloat16."""
+        """The errors of vectors and of attention, or None if the model does not run in bfloat16."""
         alone = self.finding.plain
 
         def measure() -> dict[str, Any]:
@@ -334,9 +334,9 @@ class CheckedModel:
         return result
 
     def _recall(self, question: str, find: Callable[[], dict]) -> dict[str, Any]:
-        """What `find` gave before, in this process or in one that used the same folder; or else what it gives now.
+        """The result of `find`, from memory or from the cache if it is there.
 
-        Only measurements are kept. An error may have been the machine's, so what follows from one is tried again.
+        A result that met an exception is not stored, since the cause may have been temporary.
         """
         setting = self._checkpoint.identity, self._device.type, question, self._alone, _libraries()
         key = fingerprint(CHECK_FORMAT, *setting)
@@ -359,7 +359,7 @@ class CheckedModel:
         """A network for the check, which leaves no trace in the user's hooks, log or random numbers."""
         with working(f"Checking {self._checkpoint.name}"), quiet_transformers(), torch.random.fork_rng(devices=[]):
             network = self._network(alone, precision)
-            # A warning that the caller has made an error would be held against the model.
+            # If the caller turns warnings into errors, a harmless one would fail the check.
             with without_hooks(network.model), warnings.catch_warnings(action="ignore"):
                 yield network
 
@@ -377,7 +377,7 @@ class CheckedModel:
         raise _unusable(self._checkpoint.name, "it gives other vectors each time that it reads a sentence")
 
     def _judge(self, reference: Reference, alone: bool, try_blocking: bool) -> Finding | None:
-        """The finding, if the model is right when it is batched like this."""
+        """The finding, or None if batching the model like this gives wrong results."""
         with self._trying(alone) as network:
             if self._attempt(partial(_matches, network, reference)) is not True:
                 return None

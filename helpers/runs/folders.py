@@ -34,9 +34,9 @@ def output_dir(profile: str, model: str = DEFAULT_MODEL, name: str | None = None
         name = os.environ.get(NAME_VARIABLE) or None
     if name is not None:
         if not re.fullmatch(r"\w(?:[\w.-]{0,98}\w)?", name):
-            raise ValueError(f"A run's name is a folder's, of letters, digits, dots and dashes, unlike {name!r}.")
+            raise ValueError(f"A run's name may have only letters, digits, dots and dashes, unlike {name!r}.")
         if name.casefold() in _TAKEN:
-            raise ValueError(f"outputs/{name.casefold()}/ is the project's own. Give the run another name.")
+            raise ValueError(f"outputs/{name.casefold()}/ is reserved. Give the run another name.")
     elif model != DEFAULT_MODEL:
         folder = next(paths_in(model), None)
         # Two folders may well share a last name, such as "final".

@@ -88,7 +88,7 @@ class _Job:
         return self.folder / ".runs" / f"{self.name}{suffix}"
 
     def _key(self) -> str:
-        """For all that the outputs depend on."""
+        """A key for all that the outputs depend on."""
         read: list[Path] = []
         if self.name == SCORECARD:
             read += [file for file in sorted(self.folder.glob("results/*.json")) if file.stem != self.name]
@@ -127,7 +127,7 @@ class _Job:
                 _tell(f"{self.name}: done in {time.monotonic() - started:.0f} s")
 
     def stop(self) -> None:
-        """From another thread."""
+        """Stop the notebook. Another thread calls this."""
         self._stopped.set()
         with suppress(AttributeError):  # it has no kernel yet, or no more
             self._client.km.provisioner.process.terminate()
@@ -272,7 +272,7 @@ def _check_settings(given: Mapping[str, Any]) -> None:
     try:
         codecs.lookup(given.get("encoding") or "utf-8")
     except LookupError:
-        raise ValueError(f"There is no encoding {given['encoding']!r}. Some are utf-8, cp1252 and cp1251.") from None
+        raise ValueError(f"There is no encoding {given['encoding']!r}. Try utf-8, cp1252 or cp1251.") from None
 
 
 def _open_models(model: str, given: Mapping[str, Any]) -> None:

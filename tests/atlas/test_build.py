@@ -70,6 +70,8 @@ def test_mapping_through_a_probe(inputs, encoder):
     kept /= np.linalg.norm(kept, axis=1, keepdims=True)
     ratios = np.linalg.norm(points[0] - points[1:], axis=1) / np.linalg.norm(kept[0] - kept[1:], axis=1)
     assert ratios[0] == pytest.approx(ratios[1], rel=1e-3)
+    probe.layers_ = np.array([1])
+    assert "fitted on layer 1," in build_atlas(uses, encoder, probe=probe).notes[-1]
 
 
 def test_semcor_uses_mark_their_word():
@@ -81,7 +83,7 @@ def test_semcor_uses_mark_their_word():
 def test_too_few_uses_get_no_cluster(encoder):
     atlas = build_atlas(starter_uses("bank")[:16], encoder)
     assert (atlas.clusters == -1).all() and atlas.summary.empty
-    assert atlas.notes == ("Too few to cluster: that takes 20 uses, and this map has 16.",)
+    assert atlas.notes == ("Too few to cluster: clustering needs 20 uses, and this map has 16.",)
 
 
 def test_neighbours_are_the_nearest_by_cosine(encoder):

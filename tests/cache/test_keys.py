@@ -12,7 +12,8 @@ def test_the_package_fingerprint_follows_the_source_that_computes(tmp_path, monk
     before = both()
     monkeypatch.setattr(keys, "_PACKAGE", copy)
     assert both() == before  # where it lies does not count
-    for package, changes in [("report", [False, False]), ("plots", [False, True]), ("geometry", [True, True])]:
+    cases = {"report/new.py": [False, False], "runs/forecast.py": [False, False], "plots/new.py": [False, True]}
+    for file, changes in (cases | {"geometry/new.py": [True, True]}).items():
         before = both()
-        (copy / package / "new.py").write_text("SCALE = 2")
+        (copy / file).write_text("SCALE = 2")
         assert [old != new for old, new in zip(before, both(), strict=True)] == changes

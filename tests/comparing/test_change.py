@@ -101,7 +101,7 @@ def test_only_documents_give_a_p_value_and_letter_case_makes_no_group(files, enc
     assert found.p.item() == pytest.approx(2 / 20, abs=0.01)  # of the splits of six documents, this and its mirror
 
 
-def test_two_corpora_and_a_list_of_words(files, tiny):
+def test_two_corpora_and_a_list_of_words(files, tiny, capsys):
     for sense, own in pd.read_csv("labelled.csv").groupby("sense"):
         Path(sense).mkdir()
         for number in range(5):
@@ -110,6 +110,8 @@ def test_two_corpora_and_a_list_of_words(files, tiny):
     assert main(["change", "river", "money", "--words", "words.txt", "--model", tiny, "--out", "change.csv"]) == 0
     row = pd.read_csv("change.csv").squeeze()
     assert row[["word", "first", "n_first", "n_second"]].tolist() == ["bank", "river", 24, 30] and row.p < 0.05
+    assert main(["change", "river", "money", "--words", "bank", "--language", "German!"]) == 1
+    assert "German!" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

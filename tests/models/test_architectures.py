@@ -92,7 +92,7 @@ def refused(call):
     try:
         call()
     except ValueError as error:
-        assert re.search("cannot be|has no attention|does not give", str(error))
+        assert re.search("cannot be|gives no attention|does not give", str(error))
         assert not re.search(r"\. |\n", str(error))
         return True
     return False
