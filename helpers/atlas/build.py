@@ -286,6 +286,8 @@ def build_atlas(
 ) -> Atlas:
     """Map and cluster a word's uses. The atlas also holds the raw map and every grain: see `Atlas.switch`.
 
+    Each layer's map starts from the one above, so a lower layer looks different when it is mapped alone.
+
     Parameters
     ----------
     uses : DataFrame

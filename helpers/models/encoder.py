@@ -106,7 +106,8 @@ class Encoder:
         """An encoder over a copy of a loaded model, which is left as it is.
 
         The copy keeps the hooks that the model has now. With hooks or layers of your own, it reads one sentence at a
-        time, "auto" means float32, and no value is cached.
+        time, "auto" means float32, and no value is cached. Only `model.base_model` is run, and the check on first use
+        runs without hooks. For `predict_words`, pass the model with its head.
 
         Parameters
         ----------
@@ -209,6 +210,9 @@ class Encoder:
     def edited(self, edits: Mapping[int, Callable[[np.ndarray], Any]]) -> "Encoder":
         """A new encoder that changes some layers' vectors during the forward pass. This one stays as it is.
 
+        The edits apply to every method and task, and run on this machine even with a `scheduler`. A task refits its
+        probe on the edited model. To test the intact model's probe instead, give its answers to `task.judge`.
+
         Parameters
         ----------
         edits : dict from layer to edit
@@ -237,6 +241,9 @@ class Encoder:
         pooling: str = "mean",
     ) -> np.ndarray:
         """Context embeddings of words or phrases.
+
+        The model reads a list of words joined by spaces, or as their sentence was written if they came from a file. A
+        sentence that is too long runs in overlapping windows. A result of 1 GiB or more is a read-only memory map.
 
         Parameters
         ----------
@@ -308,7 +315,7 @@ class Encoder:
         """The model's own log-probability of each choice of word in its target's place.
 
         The target is masked or, for a left-to-right model, guessed from the words before it. A word of several pieces
-        is guessed piece by piece.
+        is guessed piece by piece, and the log-probabilities are added, so a longer choice tends to score lower.
 
         Parameters
         ----------

@@ -1,7 +1,6 @@
 """The check on a model's first use: how to batch it, and which outputs it does not support.
 
 The *reference* is what transformers itself makes of a few sentences: one at a time, in float32, with eager attention.
-docs/models.md has the measurements behind the tolerances.
 """
 
 import json
@@ -31,6 +30,7 @@ FINDING_FORMAT = 2  # of its file
 
 ROUNDING = 1e-4  # the largest relative error of a vector or row of attention, in float32
 UNMOVED = 2e-5  # the most that a vector may move and still count as unaffected by a change elsewhere
+# In bfloat16, eight models from BERT to SmolLM2 have errors of 0.4 to 3.1%. Pythia-70m has 30% in its vectors.
 BFLOAT16_ERROR = 0.05  # the largest mean error of vectors or of attention, in any layer
 
 # Each with its number of pieces, the frame included. The longest is a prime, so a model that pads to a multiple of

@@ -16,7 +16,7 @@ class Cost(NamedTuple):
     encodes: tuple[str, ...] = ()  # the corpora whose vectors it shares with other notebooks
 
 
-# `quick` is from the runs in docs/performance.md, less the wait for the corpora; two notebooks wrote at once, so each
+# `quick` is from whole runs, less the wait for the corpora; two notebooks wrote at once, so each
 # one's share of the cache is rough. `paper` is estimated from its corpora's sizes and from runs.
 NOTEBOOKS = {
     "00_start_here": Cost(0.2, 0, 0.3, 0),
