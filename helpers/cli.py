@@ -319,7 +319,7 @@ def _as_flags(advice: str, options: argparse.Namespace) -> str:
     def flag(found: re.Match[str]) -> str:
         return f"--{found[1].replace('_', '-')}" if found[1] in vars(options) else found[0]
 
-    return re.sub(r"\b(\w+_column|skip_malformed|groups)=(?:True)?", flag, advice)
+    return re.sub(r"\b(\w+_column|skip_malformed|groups|encoding)=(?:True)?", flag, advice)
 
 
 def _one_line(message: Warning | str, *_place: object, **_more: object) -> str:

@@ -91,7 +91,7 @@ def test_a_damaged_finding_is_made_again(random_model, saved, forget, data, dama
 def test_auto_leaves_bfloat16_where_it_fails(touchy, saved, fast_bfloat16):
     folder = saved(touchy)
     exact = Encoder(folder, precision="float32", device="cpu", cache=False).attention(SENTENCES, pairs=PAIRS)
-    with pytest.warns(UserWarning, match="would take float32"):
+    with pytest.warns(UserWarning, match="inexact in bfloat16.*float32"):
         rough = Encoder(folder, precision="bfloat16", device="cpu").attention(SENTENCES, pairs=PAIRS)
     assert np.abs(rough - exact).max() > 0.1
     auto = Encoder(folder, device="cpu")

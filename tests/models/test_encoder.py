@@ -220,8 +220,8 @@ def test_each_choice_of_words_is_cached_apart(tiny):
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [
-        ({"between": [[(0, 2)]], "blocked": []}, ValueError, "name the layers"),
-        ({"between": [[(0, 2)]], "except_between": [[(0, 2)]]}, ValueError, "either between or"),
+        ({"between": [[(0, 2)]], "blocked": []}, ValueError, "list their layers"),
+        ({"between": [[(0, 2)]], "except_between": [[(0, 2)]]}, ValueError, "not both"),
         ({"between": [(0, 2)]}, ValueError, "equally many pairs"),
         ({"between": [[(0, 2)], [(0, 2)]]}, ValueError, "equally many pairs"),
         ({"between": [[(0, 1.5)]]}, ValueError, "whole numbers"),
