@@ -12,7 +12,7 @@ export PYTHONNOUSERSITE := 1
 NAMED := $(if $(filter command,$(origin NAME)),--name "$$NAME")
 
 .DEFAULT_GOAL := help
-.PHONY: help env figures gallery probes report prose reference lab test check pin lint benchmark
+.PHONY: help env figures gallery probes report prose lab test check pin lint benchmark
 
 help: ## list these targets
 	@awk -F':.*## ' '/^[a-z]+:.*## / {printf "  make %-9s %s\n", $$1, $$2}' Makefile
@@ -50,7 +50,7 @@ $(STAMP): environment.yml pyproject.toml
 figures: $(STAMP) ## run the notebooks: [PROFILE=paper] [MODEL=name] [NAME=run] [ONLY=02,06] [FORCE=1] [SCHEDULER=address]
 	@$(BIN)/bert-geometry figures --profile "$$PROFILE" $(NAMED) $(if $(MODEL),--model "$$MODEL") \
 	  $(if $(ONLY),--only "$$ONLY") $(if $(filter-out 0,$(FORCE)),--force) $(if $(SCHEDULER),--scheduler "$$SCHEDULER")
-report: $(if $(wildcard $(STAMP)),,.conda-report/.built) ## build a site from the executed notebooks: [PROFILE=paper] [MODEL=name] [NAME=run] [FORCE=1]
+report: $(if $(wildcard $(STAMP)),,.conda-report/.built) ## build a site from the executed notebooks and the manual: [PROFILE=paper] [MODEL=name] [NAME=run] [FORCE=1]
 	@$(READER)/bin/python -m helpers.cli report --profile "$$PROFILE" $(NAMED) $(if $(MODEL),--model "$$MODEL") \
 	  $(if $(filter-out 0,$(FORCE)),--force)
 
@@ -65,10 +65,6 @@ gallery: $(STAMP) ## map the eight Wikipedia words of outputs/paper/atlas/ again
 probes: $(STAMP) ## train the probes that come with the package again, and score them
 	$(BIN)/python tests/benchmarks/train_probes.py
 	$(BIN)/python -c "from helpers.explorer import store_sentences; store_sentences()"
-
-reference: $(STAMP) ## build the reference from the docstrings, in outputs/reference/
-	$(BIN)/sphinx-build -q docs/reference outputs/reference
-	@echo outputs/reference/index.html
 
 lab: $(STAMP) ## open JupyterLab at the first notebook
 	$(BIN)/jupyter lab notebooks/00_start_here.ipynb

@@ -142,7 +142,6 @@ dependencies:
   - kiwisolver=1.5.1=py312h9be0db6_3
   - krb5=1.22.2=hbc21106_2
   - lark=1.3.1=pyhd8ed1ab_0
-  - latex2mathml=3.77.0=pyhd8ed1ab_0
   - lcms2=2.19.1=h9073bf1_3
   - ld_impl_linux-64=2.46.1=default_hbd61a6d_103
   - lerc=4.2.0=hdb68285_0

@@ -16,4 +16,4 @@ dependencies:
   - defusedxml >=0.7,<0.8
   - jinja2 >=3.1,<4
   - pillow >=10
-  - latex2mathml >=3.77,<4
+  - pyyaml >=6,<7

@@ -45,7 +45,7 @@ dependencies:
   - beautifulsoup4 >=4.13,<5
   - jinja2 >=3.1,<4
   - pillow >=10
-  - latex2mathml >=3.77,<4
+  - pyyaml >=6,<7
   # many machines
   - distributed >=2025.5
   # checks

@@ -14,9 +14,9 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
-from helpers import __version__
 from helpers.profiles import DEFAULT_MODEL
 from helpers.report.claims import CLAIMS, PAPER
+from helpers.report.manual import citation, documents
 from helpers.report.rules import CONTRADICTED, NO_CONTROL, REPRODUCED, RULES, STANDINGS, Measured, Rule, standing
 from helpers.report.verdicts import Results, changes_since_run, scorecard, setting, tally
 from helpers.runs import as_text
@@ -310,6 +310,7 @@ def _contents(notebooks: Sequence[str]) -> str:
     start = [name for name in notebooks if name.startswith("00")]
     parts = {"At a glance": [*start, "scorecard", "gallery", "atlases"]}
     parts |= {part: [name for name in notebooks if a <= name[:2] <= b] for part, (a, b) in _PARTS.items()}
+    parts["Manual"] = [{"README.md": "About the project <README>"}.get(file, file) for file in documents()]
     parts["To look up"] = ["glossary", "references"]
     trees = (
         ["```{toctree}", ":hidden:", f":caption: {part}", "", *names, "```"] for part, names in parts.items() if names
@@ -326,5 +327,5 @@ def own_pages(evidence: Evidence, *, model: str) -> dict[str, str]:
         "gallery": gallery_page(evidence),
         "atlases": render("atlases.md", pages=sorted(evidence.results.folder.glob("atlas/*.html"))),
         "glossary": render("glossary.md", notebook=evidence.link),
-        "references": render("references.md", version=__version__),
+        "references": render("references.md", citation=citation()),
     }

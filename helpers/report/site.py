@@ -13,8 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-from docutils import nodes  # type: ignore[import-untyped, unused-ignore]
-from latex2mathml.converter import convert
 from nbformat.v4 import new_markdown_cell, new_notebook, new_output
 from sphinx.application import Sphinx
 from sphinx.util.docutils import docutils_namespace
@@ -24,56 +22,21 @@ from helpers.corpora.tables import write_table
 from helpers.explorer import explorer_page
 from helpers.outputs import Outputs, recorded_files
 from helpers.profiles import DEFAULT_MODEL
+from helpers.report.manual import TITLE, relink, write_manual
 from helpers.report.pages import Evidence, download, notice, own_pages, picture, render, saved_figure
 from helpers.report.verdicts import Results
 from helpers.runs.folders import has_changed, output_dir, paths_in
 from helpers.runs.notebooks import INJECTED, find_notebooks
 
-_TITLE = "The geometry of BERT"
-_SETTINGS = {
-    "project": _TITLE,
-    "html_title": _TITLE,
-    "extensions": ["myst_nb", "sphinx_copybutton", __name__],
-    "nb_execution_mode": "off",
-    "nb_render_markdown_format": "myst",
-    "myst_enable_extensions": ["dollarmath"],
-    "myst_heading_anchors": 2,
-    "smartquotes": False,
-    "html_theme": "sphinx_book_theme",
-    "html_theme_options": {
-        "use_download_button": False,
-        "use_fullscreen_button": False,
-        "footer_content_items": [],
-        "navbar_persistent": [],
-    },
-    "html_context": {"default_mode": "auto"},
-    "html_math_renderer": "mathml",
-    "html_static_path": ["_static"],
-    "html_css_files": ["site.css"],
-    "html_copy_source": False,
-    "html_use_index": False,
-    "copybutton_selector": ":not(.output) > div.highlight pre",
-}
 # The tags of the cells that are folded, with their labels.
 _FOLDED = {
     "parameters": "parameters",
     INJECTED: "parameters of this run",
-    "bookkeeping": "bookkeeping",
+    "bookkeeping": "code that saves results",
     "styling": "drawing code",
     "check": "check",
 }
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-
-
-def _write_maths(translator: Any, node: nodes.Element) -> None:
-    block = isinstance(node, nodes.math_block)
-    translator.body.append(convert(node.astext(), display="block" if block else "inline"))
-    raise nodes.SkipNode
-
-
-def setup(app: Sphinx) -> None:
-    """As a Sphinx extension: maths as MathML, since Sphinx's default fetches MathJax from the network."""
-    app.add_html_math_renderer("mathml", (_write_maths, None), (_write_maths, None))
 
 
 def _read(path: Path) -> Any:
@@ -104,16 +67,6 @@ def _folding(cell: Any) -> dict[str, Any]:
         return {}
     prompts = {"code_prompt_show": f"Show the {labels[0]}", "code_prompt_hide": f"Hide the {labels[0]}"}
     return {"tags": ["hide-input"], "mystnb": prompts}
-
-
-def _relink(markdown: str) -> str:
-    """A link to a notebook leads to the top of its page. Other files are not on the site, so they are named."""
-    markdown = re.sub(r"(\]\(\w+\.ipynb)#[^)\s]*\)", r"\1)", markdown)
-    return re.sub(
-        r"(?<!!)\[([^\[\]]+)\]\(\.\./([^)#\s]+)[^)\s]*\)",
-        lambda link: f"`{link[2]}`" if link[1].strip("`") == link[2] else f"{link[1]} (`{link[2]}`)",
-        markdown,
-    )
 
 
 def _next_file(site: Path, stem: str, suffix: str) -> str:
@@ -152,7 +105,7 @@ def _for_reading(outputs: list[Any], notebook: str, evidence: Evidence, site: Pa
     for output in reversed(outputs):
         data = output.get("data", {})
         if "text/markdown" in data:
-            data["text/markdown"] = _relink(data["text/markdown"])
+            data["text/markdown"] = relink(data["text/markdown"], site)
         elif _WIDGET in data:
             output = new_output("display_data", {"text/markdown": "*This box works only in JupyterLab.*"})
         elif "text/csv" in data and "saved" in output.metadata:
@@ -213,15 +166,15 @@ def _notebook_page(name: str, source: Path | None, evidence: Evidence, site: Pat
     if not executed.exists():
         number, _, topic = name.replace("_", " ").partition(" ")
         cells = [new_markdown_cell(f"# {number.removeprefix('0')}. {topic.capitalize()} (not run)")]
-        note = f"{again}, and build the report again."
+        note = f"This notebook has no results yet. {again}, and then build the report again."
     elif source and has_changed(source, folder):
-        text = f"This page shows the run as it was, with the text and code of that time. {again} to renew it."
+        text = f"This page shows the text, code and results of the earlier run. {again} to update the page."
         note = notice("This notebook's code has changed since its run", text)
     for cell in reversed(cells):
         if cell.cell_type == "code":
             cell.outputs = _for_reading(cell.outputs, name, evidence, site)
         else:
-            cell.source = _relink(cell.source)
+            cell.source = relink(cell.source, site)
     unplaced, foot = evidence.mark_sections(name, cells), _foot(name, cells, evidence.results, options)
     offers = [download(f"notebooks/{name}.ipynb", "Download this notebook"), '<a href="#reuse">Run it again</a>']
     offers += ['<a href="glossary.html">Glossary</a>', '<a href="references.html#how-to-cite">Cite</a>']
@@ -234,7 +187,7 @@ def _notebook_page(name: str, source: Path | None, evidence: Evidence, site: Pat
 
 def _write_sources(folder: Path, sources: Path, site: Path, profile: str, model: str) -> None:
     """Sphinx's input goes to `sources`, and the files that the pages offer go straight to `site`."""
-    shutil.copytree(Path(__file__).with_name("static"), sources / "_static")
+    sources.mkdir()
     (site / "notebooks").mkdir(parents=True)
     for kind, pattern in {"atlas": "*.html", "figures": "*.*", "results": "*.json", "tables": "*.csv"}.items():
         (site / kind).mkdir()
@@ -246,16 +199,17 @@ def _write_sources(folder: Path, sources: Path, site: Path, profile: str, model:
     evidence, options = Evidence(Results(folder), names), _run_options(folder, profile, model)
     for name in names:  # first, so that the other pages know where each figure stands
         nbformat.write(_notebook_page(name, originals.get(name), evidence, site, options), sources / f"{name}.ipynb")
+    write_manual(sources, site)
     write_table(evidence.card, site / "scorecard.csv")
     foot = render("reuse.html", options=options, only="", files=[])
     for name, text in own_pages(evidence, model=model).items():
-        (sources / f"{name}.md").write_text(f"{_relink(text)}\n\n{foot}", encoding="utf-8")
+        (sources / f"{name}.md").write_text(f"{relink(text, site)}\n\n{foot}", encoding="utf-8")
 
 
 def _claim(folder: Path, files: list[str], force: bool) -> Outputs:
     """These files of the site. Earlier versions kept no record, so a site of theirs is known by its title."""
     front = folder / "report" / "index.html"
-    is_ours = front.is_file() and f"{_TITLE}</title>".encode() in front.read_bytes()
+    is_ours = front.is_file() and f"{TITLE}</title>".encode() in front.read_bytes()
     unchecked = set(files) - recorded_files(folder, "report") if is_ours else ()
     return Outputs(folder, "report", {}, files, inherited=unchecked, force=force)
 
@@ -267,8 +221,8 @@ def build_site(folder: Path, profile: str, model: str, *, force: bool = False) -
     with lock(folder / ".runs" / "report"), tempfile.TemporaryDirectory(dir=folder / ".runs") as scratch:
         sources, site, faults = Path(scratch, "sources"), Path(scratch, "report"), io.StringIO()
         _write_sources(folder, sources, site, profile, model)
-        with docutils_namespace():
-            Sphinx(sources, None, site, Path(scratch, "trees"), "html", dict(_SETTINGS), None, faults).build()
+        with docutils_namespace():  # the settings are in conf.py, beside this file
+            Sphinx(sources, Path(__file__).parent, site, Path(scratch, "trees"), "html", None, None, faults).build()
         print(faults.getvalue().replace(f"{sources}/", ""), end="", file=sys.stderr)
         built = [path.relative_to(scratch).as_posix() for path in sorted(site.rglob("*")) if path.is_file()]
         outputs = _claim(folder, built, force)

@@ -1,6 +1,7 @@
 """The site that the committed outputs give, read in a real browser."""
 
 import base64
+import inspect
 import io
 import json
 import re
@@ -10,6 +11,7 @@ import subprocess
 import sys
 from contextlib import chdir, redirect_stderr
 from functools import cache
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -22,7 +24,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from PIL import Image
 from selenium.webdriver.support.wait import WebDriverWait
 
+from helpers import __version__
 from helpers.cli import main
+from helpers.report.manual import citation, relink
+from helpers.report.pages import render
 from helpers.runs.folders import has_changed
 from helpers.runs.notebooks import code_fingerprint
 
@@ -30,6 +35,7 @@ ROOT = Path(__file__).parents[2]
 NOT_NEEDED = ["distributed", "ipywidgets", "nltk", "papermill", "pooch", "pyarrow", "safetensors"]
 NOT_NEEDED += ["scipy", "sklearn", "torch", "transformers", "umap"]
 NOT_NEEDED += ["anywidget", "chardet", "joblib", "matplotlib", "python_calamine", "seaborn", "sentencex"]
+PHONE = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
 CHANGED = "code has changed since its run"
 TYPED = '<i>my</i> "own" *corpus* & $5 | $6'
 
@@ -77,10 +83,10 @@ def test_every_page_works_offline_and_fits_a_phone(which, request, browser):
 
     site = request.getfixturevalue(which)
     pages = [page for page in site.glob("*.html") if not re.search(r"<title>[^<]*not run", page.read_text("utf-8"))]
+    pages += [*site.glob("docs/**/*.html"), site / "data/README.html"]
     pages += site.glob("atlas/*.html" if which == "whole_site" else "atlas/*die.html")
     assert len(pages) > 10
-    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
     for page in pages:
         browser.get(page.as_uri())
         events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
@@ -90,6 +96,9 @@ def test_every_page_works_offline_and_fits_a_phone(which, request, browser):
         assert all(values("img", "e.naturalWidth > 0")), page.name
         # The theme may clip what is too wide, so the page's own width does not tell it all.
         assert not any(values("html, article", "e.scrollWidth > e.clientWidth + 1")), page.name
+        assert not any(values(".tex", "!e.querySelector('.katex') || /[*∗\\\\]/.test(e.innerText)")), page.name
+        sizes = [max(values(f"article h{n}", "parseFloat(getComputedStyle(e).fontSize)"), default=0) for n in (1, 2, 3)]
+        assert not sizes[0] or sizes[0] > max(sizes[1:]), page.name
         for link in map(urlsplit, set(values("a[href]", "e.href"))):
             if link.scheme == "file":
                 target = Path(unquote(link.path))
@@ -103,7 +112,7 @@ def test_maths_folding_gallery_and_search(site, browser):
         return browser.execute_script(script)
 
     browser.get((site / "03_tree_embeddings.html").as_uri())
-    assert len(shown("math")) > 20 and "\\" not in browser.find_element("tag name", "article").text
+    assert len(shown(".katex")) > 20 and "\\" not in browser.find_element("tag name", "article").text
     assert shown("details .highlight") and not any(shown("details .highlight"))
     browser.get((site / "gallery.html").as_uri())
     assert (len(shown('article img[src*="/figure_"]')), len(shown("article table"))) == (11, 3)
@@ -111,6 +120,50 @@ def test_maths_folding_gallery_and_search(site, browser):
     browser.implicitly_wait(20)
     for page in ("glossary.html", "scorecard.html"):
         assert browser.find_element("css selector", f"#search-results a[href^='{page}']").text
+    browser.get(f"{(site / 'search.html').as_uri()}?q=install")
+    assert "docs/tutorial.html" in browser.find_element("css selector", "#search-results a").get_attribute("href")
+
+
+def test_every_formula_of_every_notebook_is_drawn_in_our_font_and_fits_a_phone(tmp_path, browser, monkeypatch):
+    sources = [nbformat.read(path, 4).cells for path in sorted(ROOT.glob("notebooks/*.ipynb"))]
+    prose = "\n".join(cell.source for cells in sources for cell in cells if cell.cell_type == "markdown")
+    blocks = [*re.findall(r"(?s)\$\$.+?\$\$", prose), r"$$\operatorname*{arg\,max}_s x$$"]
+    inline = re.findall(r"\$[^$\n]+\$", re.sub(r"(?s)\$\$.+?\$\$|`.+?`", "", prose))
+    long = "$$" + " + ".join(["x^2"] * 40) + "$$"
+    monkeypatch.chdir(tmp_path)
+    for folder in map(Path, ["notebooks", "outputs/quick/notebooks"]):
+        folder.mkdir(parents=True)
+        cell = new_markdown_cell("\n\n".join(["# Formulas", long, *blocks, ", ".join(inline)]))
+        nbformat.write(new_notebook(cells=[cell]), folder / "01_formulas.ipynb")
+    assert main(["report"]) == 0
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    browser.get((tmp_path / "outputs/quick/report/01_formulas.html").as_uri())
+    drawn, fonts, long_fits, page_fits = browser.execute_script("""return document.fonts.ready.then(() => [
+        [...document.querySelectorAll('.katex-html')].map(e => e.textContent),
+        [...document.fonts].filter(font => font.status === 'loaded').map(font => font.family),
+        ...['.katex-display', 'article'].map(name => document.querySelector(name))
+            .map(e => e.scrollWidth <= e.clientWidth),
+    ])""")
+    assert len(drawn) == 1 + len(blocks) + len(inline) > 100 and not re.search(r"[*∗\\]", "".join(drawn))
+    assert "KaTeX_Math" in fonts and long_fits and page_fits
+
+
+def test_the_contents_drawer_closes_after_a_tap(site, browser):
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", PHONE)
+    browser.get((site / "03_tree_embeddings.html").as_uri())
+    browser.find_element("css selector", ".secondary-toggle").click()
+    wait = WebDriverWait(browser, 20)
+    link = browser.find_elements("css selector", "dialog[open] .toc-h2 > a")[2]
+    wait.until(lambda _: link.is_displayed())
+    link.click()
+    wait.until(lambda _: browser.execute_script("return !document.querySelector('dialog[open]') && scrollY > 500"))
+
+
+def test_a_page_opened_alone_follows_the_sites_switch_to_dark(site, browser):
+    browser.get((site / "atlases.html").as_uri())
+    browser.execute_script("document.querySelector('.theme-change-button[data-mode=dark]').click()")
+    browser.get((site / "trees.html").as_uri())
+    assert browser.find_element("css selector", ".sense-atlas").value_of_css_property("color-scheme") == "dark"
 
 
 def test_the_article_is_short_and_its_first_screen_names_every_claim(site, browser):
@@ -171,7 +224,9 @@ def test_every_verdict_links_to_its_evidence_and_back(site):
 
 
 def test_every_page_has_its_offers_and_every_image_a_description_and_a_full_size(site):
-    for page in set(site.glob("*.html")) - {site / "search.html", site / "trees.html"}:
+    for page in set(site.glob("*.html")) - {
+        site / f"{name}.html" for name in ("search", "trees", "README", "CHANGELOG")
+    }:
         foot = read(page).find(id="reuse")
         assert foot.pre.text.startswith("bert-geometry figures --profile paper"), page.name
         assert not page.stem[0].isdigit() or hrefs(read(page), ".offers a")[0] == f"notebooks/{page.stem}.ipynb"
@@ -218,6 +273,7 @@ def small_site(tmp_path_factory):
     folder, title = tmp_path_factory.mktemp("author"), new_markdown_cell("# Title")
     first = [
         new_markdown_cell("# First\nSee [two](02_edited.ipynb#Title), [four](04_new.ipynb), [a page](../docs/a.md)."),
+        new_markdown_cell("Now [install it](../docs/tutorial.md#install)."),
         code("setting = 0", "parameters"),
         code("import imported\nrun = Run()"),
         code("from umap import UMAP\nworked = 1", shows="See [three](03_live.ipynb)."),
@@ -236,6 +292,7 @@ def small_site(tmp_path_factory):
     for name in ("02_edited", "03_live", "04_new"):
         write(f"notebooks/{name}.ipynb", [title, code("later = 1")])
     files = {"figures/extra_dots.png": png.getvalue(), "figures/extra_dots.csv": b"x\n", "tables/scores.csv": b"x\n"}
+    files["figures/extra_dots.pdf"] = b"%PDF"
     for name in ("figures", "results", "tables"):
         (folder / "outputs/quick" / name).mkdir()
     for name, content in files.items():
@@ -273,6 +330,7 @@ def test_worked_code_is_open_answers_unfold_and_links_lead_on(small_site, browse
     line = browser.find_element("css selector", ".answer pre")
     assert line.get_property("scrollWidth") <= line.get_property("clientWidth")
     links = [link.get_attribute("href") for link in browser.find_elements("css selector", "article p a.internal")]
+    assert links.pop(2) == f"{(small_site / 'docs/tutorial.html').as_uri()}#install"
     assert links == [(small_site / f"{name}.html").as_uri() for name in ("02_edited", "04_new", "03_live", "04_new")]
     browser.get(links[0])
     assert visible(CHANGED, "earlier", "later") == [CHANGED, "earlier"]
@@ -282,10 +340,33 @@ def test_worked_code_is_open_answers_unfold_and_links_lead_on(small_site, browse
 def test_a_figure_has_its_caption_description_and_data(small_site):
     earlier, saved = read(small_site / "01_same.html").select("figure")
     assert (saved["id"], saved.img["alt"], saved.figcaption.strong.text) == ("figure-extra-dots", TYPED, "these")
-    assert hrefs(saved, ".offers a") == ["figures/extra_dots.png", "figures/extra_dots.csv"]
+    assert hrefs(saved, ".offers a") == [f"figures/extra_dots.{kind}" for kind in ("png", "csv", "pdf")]
     assert hrefs(saved, "p:not(.offers) a") == ["04_new.html"]
     # The saved files hold the later figure of that name.
     assert "Drawn first." in earlier.text and hrefs(earlier, ".offers a") == ["figures/01_same-1.png"]
+
+
+def test_the_reference_has_every_public_name_with_its_parameters(site):
+    for package in ("atlas", "corpora", "geometry", "models", "plots", "probes", "runs", "tasks"):
+        module, page = import_module(f"helpers.{package}"), read(site / f"docs/reference/helpers.{package}.html")
+        for name, value in ((name, getattr(module, name)) for name in module.__all__):
+            members = inspect.getmembers(value, inspect.isfunction) if inspect.isclass(value) else []
+            ours = {f"{name}.{key}": each for key, each in members if key[0] != "_" and "helpers" in each.__module__}
+            for dotted, function in ({name: value} if inspect.isfunction(value) else ours).items():
+                listed = [
+                    each.select_one(".n").text
+                    for each in page.find(id=f"{module.__name__}.{dotted}").select(".sig-param:has(.n)")
+                ]
+                assert listed == [each for each in inspect.signature(function).parameters if each != "self"], dotted
+
+
+def test_the_citation_has_a_year_and_an_address_only_if_there_is_one(small_site, monkeypatch):
+    text, fields = read(small_site / "references.html").pre.text.partition("@article")[0], citation()
+    assert re.search(r"year += \{20\d\d\}", text) and f"{{{__version__}}}" in text
+    assert ("url" in text) == ("repository-code" in fields)
+    monkeypatch.setitem(fields, "repository-code", "https://example.org/us")
+    assert "url     = {https://example.org/us}" in render("references.md", citation=fields)
+    assert relink("[terms](../LICENSE)", small_site) == "[terms](https://example.org/us/blob/HEAD/LICENSE)"
 
 
 def test_a_page_offers_its_tables(small_site):
