@@ -110,6 +110,7 @@ def _for_reading(outputs: list[Any], notebook: str, evidence: Evidence, site: Pa
             output = new_output("display_data", {"text/markdown": "*This box works only in JupyterLab.*"})
         elif "text/csv" in data and "saved" in output.metadata:
             done.append(new_output("display_data", {"text/markdown": _table_links(output, notebook, site)}))
+            del data["text/csv"]  # MyST-NB would warn that it cannot show it
         elif "image/png" in data and "text/html" not in data:
             # `Run.figure` names its image, and shows the caption next.
             captioned = "figure" in output.metadata and done and "text/markdown" in done[-1].get("data", {})

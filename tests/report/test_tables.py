@@ -1,6 +1,7 @@
 """The tables of a notebook that a real kernel ran, on the page that the site makes of it."""
 
-from contextlib import chdir
+import io
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
 
 import nbformat
@@ -44,7 +45,9 @@ def page(tmp_path_factory):
         for place in ("notebooks", "outputs/quick/notebooks"):
             Path(place).mkdir()
             nbformat.write(notebook, f"{place}/01_toy.ipynb")
-        assert main(["report"]) == 0
+        with redirect_stderr(io.StringIO()) as faults:
+            assert main(["report"]) == 0
+    assert "WARNING" not in faults.getvalue()
     site, found = folder / "outputs/quick/report", {}
     outputs = BeautifulSoup((site / "01_toy.html").read_text("utf-8"), "html.parser").select(".cell_output")
     for name, output in zip(CELLS, outputs, strict=True):
