@@ -43,7 +43,7 @@ def _lines(ax: Axes) -> _Marks:
             yield "level", line, {"y": points[:1, 1]}
         elif line.get_transform() == ax.get_xaxis_transform():
             yield "level", line, {"x": points[:1, 0]}
-        elif line.get_transform() != ax.transAxes:  # a pointer to a label is no data
+        elif line.get_transform() != ax.transAxes:  # a line that only points to a label holds no data
             yield "point" if line.get_linestyle() == "None" else "line", line, _xy(points)
 
 
@@ -96,7 +96,7 @@ def _names(axis: Axis, places: pd.Series) -> pd.Series:
 
 
 def _rows(columns: dict[str, Any]) -> list[dict[str, Any]]:
-    """A column of one value is repeated. A data frame for each artist would take longer than drawing them."""
+    """Columns as rows, with any single value repeated. A data frame for each artist would be slower than drawing."""
     given = {name: np.asarray(values) for name, values in columns.items() if values is not None}
     cells = (values.ravel().tolist() for values in np.broadcast_arrays(*given.values()))
     return [dict(zip(given, row, strict=True)) for row in zip(*cells, strict=True)]
@@ -113,7 +113,7 @@ def _table(ax: Axes, name: str) -> pd.DataFrame:
 
 
 def plotted(figure: Figure) -> pd.DataFrame:
-    """A row for each point, bar, cell and label, in its panel's coordinates. Columns that none needs are left out."""
+    """A row for each point, bar, cell and label, in its panel's coordinates. Empty columns are left out."""
     tables = [_table(ax, f"{number}. {_title(ax)}".strip(". ")) for number, ax in enumerate(_panels(figure), 1)]
     tables = [table for table in tables if len(table)]
     return pd.concat(tables, ignore_index=True).dropna(axis=1, how="all") if tables else pd.DataFrame(columns=COLUMNS)

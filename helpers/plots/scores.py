@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from helpers.plots.theme import GREY, axes
 from helpers.scores import as_estimate, flat, score_table
@@ -22,7 +24,7 @@ LAYER_LABEL = "layer (0 is the input embeddings)"
 
 
 def _points(scores: Scores, column: str | None, option: str) -> tuple[list[Any], np.ndarray]:
-    """What each score is of, and the scores [value or low or high, score]."""
+    """The scores' names, and an array of three rows: their values, and the low and high ends of their intervals."""
     if not len(scores):
         raise ValueError("There are no scores to draw.")
     if isinstance(scores, Mapping):
@@ -50,7 +52,7 @@ def size_axis(ax: Axes, sizes: Sequence[int], label: str) -> None:
 def plot_curve(
     scores: Scores, *, x: str | None = None, by: str | None = None, ax: Axes | None = None, **style: Any
 ) -> Axes:
-    """A line through each setting's score, in the band of its 95% interval.
+    """Draw scores against a setting, as a line with a band for the 95% intervals.
 
     Parameters
     ----------
@@ -111,7 +113,7 @@ def plot_by_layer(
     by : str, optional
         A column with a line for each of its values.
     baselines : mapping, optional
-        Outcomes, estimates or numbers by name, to draw as level lines.
+        Outcomes, estimates or numbers by name, to draw as horizontal lines.
     ax : Axes, optional
     **style
         Matplotlib's line properties, such as `label`.
@@ -132,7 +134,7 @@ def plot_by_layer(
 
 
 def _level(baseline: Any, measure: str) -> float:
-    """A baseline's value: by this measure, if it is an outcome with several."""
+    """A baseline's value. If it is an outcome with several measures, `measure` picks one."""
     if hasattr(baseline, "lead_over") and measure != baseline.measure:
         values = baseline.scores().set_index("measure")["value"]
         return values.get(measure, values.iloc[0])
@@ -141,14 +143,14 @@ def _level(baseline: Any, measure: str) -> float:
 
 
 def plot_level(value: float, label: str, *, ax: Axes, style: str = "--") -> None:
-    """A level line for a baseline or a published `value`, with Matplotlib's line `style`, and `label` in the legend."""
+    """Draw a baseline or a published `value` as a horizontal line in this `style`, with `label` in the legend."""
     ax.axhline(value, color=GREY, linestyle=style, linewidth=1.1, label=label, zorder=1)
 
 
 def plot_dots(
     scores: Scores, *, y: str | None = None, ax: Axes | None = None, decimals: int | None = 1, **style: Any
 ) -> Axes:
-    """One row for each named score: a dot, its 95% interval, and its value.
+    """One row for each named score: a dot with its 95% interval, and its value in a column on the right.
 
     Parameters
     ----------
@@ -158,7 +160,7 @@ def plot_dots(
         The table's column of names. By default, its index.
     ax : Axes, optional
     decimals : int or None
-        Of the value that is written beside each dot. None writes none.
+        How many decimals the written values have. None leaves the values out.
     **style
         Matplotlib's properties for `errorbar`.
     """
@@ -166,12 +168,16 @@ def plot_dots(
     names = [", ".join(map(str, key)) if isinstance(key, tuple) else key for key in keys]
     ax = axes(ax)
     rows = np.arange(len(scores))
-    ax.errorbar(value, rows, xerr=np.abs([value - low, high - value]), fmt="o", markersize=5, **style)
+    dots = ax.errorbar(value, rows, xerr=np.abs([value - low, high - value]), fmt="o", markersize=5, **style)
     if decimals is not None:
-        for row, point, edge in zip(rows, value, np.fmax(high, value), strict=True):
-            text, backing = f"{point:z.{decimals}f}".replace("-", "−"), {"color": "white", "pad": 0.5}
-            ax.annotate(text, (edge, row), (7, 0), textcoords="offset points", va="center", bbox=backing)
-        ax.margins(x=0.14)
+        texts = [f"{point:z.{decimals}f}".replace("-", "−") for point in value]
+        # Outside the axes, no line can cross a value. A character is about 0.09 inches wide.
+        width = ScaledTranslation(0.09 * max(map(len, texts)) + 0.08, 0, ax.figure.dpi_scale_trans)
+        column, colour = ax.get_yaxis_transform() + width, dots.lines[0].get_color()
+        for row, point, text in zip(rows, value, texts, strict=True):
+            ax.annotate(text, (point, row), (1, row), textcoords=column, ha="right", va="center", color=colour)
+        if isinstance(layout := ax.figure.figure.get_layout_engine(), ConstrainedLayoutEngine):
+            layout.set(wspace=0.12)  # or the values would look like the ticks of the next panel
     ax.set_yticks(rows, names, parse_math=False)
     ax.set_ylim(len(scores) - 0.5, -0.5)
     return ax

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import seaborn as sns
 
-from helpers.plots import plot_atlas
+from helpers.plots import plot_atlas, plot_dots
 from helpers.plots.contents import described, plotted
 
 
@@ -51,6 +51,17 @@ def test_a_label_stands_at_its_point(ax):
     ax.scatter([1.5], [2.5])
     ax.annotate("ferry", (1.5, 2.5), (9, 9), textcoords="offset points")
     assert rows(ax, "mark", "x", "y", "text") == [["point", 1.5, 2.5, ""], ["label", 1.5, 2.5, "ferry"]]
+
+
+def test_the_values_of_dots_stand_clear_of_the_axes_and_belong_to_their_dots(ax):
+    plot_dots({"near zero": (-0.012, -0.02, -0.004, 9), "far": (-12.5, -14, -11, 9)}, ax=ax, decimals=3)
+    ax.figure.draw_without_rendering()
+    assert all(text.get_window_extent().x0 > ax.bbox.x1 for text in ax.texts)
+    labels = plotted(ax.figure).query("mark == 'label'")
+    assert labels[["x", "y_name", "text"]].to_numpy().tolist() == [
+        [-0.012, "near zero", "−0.012"],
+        [-12.5, "far", "−12.500"],
+    ]
 
 
 def test_a_blank_figure_has_no_rows(ax):
