@@ -39,22 +39,22 @@ def beyond_span(nb, runs, sentences):
     return nb.pooled(nb.beyond_span(nb.edge_table(runs, sentences)))
 
 
-def test_offset_points_know_only_the_span(nb, sentences):
+def test_word_order_points_know_only_the_span(nb, sentences):
     first, second = sentences[:2]
-    points = nb.offset_points([first, second], 3)[len(first.words) :]
+    points = nb.word_order_points([first, second], 3)[len(first.words) :]
     assert pdist(points) ** 3 == pytest.approx(pdist(np.arange(len(second.words))[:, None]))
 
 
 @pytest.mark.parametrize("power", [2, 5])
 def test_offsets_give_relations_lengths_but_none_beyond_span(nb, sentences, power):
-    points = nb.offset_points(sentences, power)
+    points = nb.word_order_points(sentences, power)
     lengths = nb.edge_table([points], sentences).groupby("relation").squared.mean()
     assert lengths["far"] > lengths["tight"] + 0.3
     assert beyond_span(nb, [points], sentences)[:3] == (0, 0, 0)
 
 
 def test_noisy_offsets_and_ideal_points_have_no_length_beyond_span(nb, sentences, rng):
-    offsets = nb.offset_points(sentences)
+    offsets = nb.word_order_points(sentences)
     scores = [beyond_span(nb, [offsets + rng.normal(0, 0.2, offsets.shape)], sentences) for _ in range(10)]
     assert all(score.sign < 1 for score in scores) and -3 < np.mean([score.value for score in scores]) < 0
     assert beyond_span(nb, [ideal_points(sentences)], sentences).value == 0
@@ -72,7 +72,7 @@ def test_offsets_are_nearer_the_ideal_than_noise_yet_only_the_tree_beats_them(nb
     def margin(points):
         return nb.margin_over(offsets, nb.shape_distances([points], sentences))
 
-    points = nb.offset_points(sentences, 3)
+    points = nb.word_order_points(sentences, 3)
     offsets = nb.shape_distances([points], sentences)
     assert nb.pooled(offsets["fully random"] - offsets["canonical"]).sign == 1
     assert margin(points)[:3] == (0, 0, 0)
