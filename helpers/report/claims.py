@@ -341,6 +341,8 @@ CLAIMS = [
         Claim("The probe helps the early layers most",
               _gain("semantic.early_layers_extra_gain",
                     "its gain in the early layers minus its gain in the last (percentage points)"),
+              notes=["In layer 0, which has seen no context, the probe gains <semantic.input_layer_gain> points. "
+                     "Only a larger gain than that says something about context."],
               against="the probe's gain in the last layer", under="Does it help the early"),
         Claim("A clamp of 0.1 is the best",
               _gain("semantic.clamp_lead_over_other_clamps",
@@ -363,7 +365,9 @@ CLAIMS = [
         Claim("Joining lowers the similarity ratio in every layer",
               _fall("concatenation.smallest_ratio_change_held_out",
                     f"in the least clear layer, the change in {_RATIO}"),
-              notes=["Read only the sign: a few cosines near zero can swamp an early layer's mean."],
+              notes=["Read only the sign: a few cosines near zero can swamp an early layer's mean.",
+                     "With each word's change capped at ±1, a choice that we made after seeing the results, it is "
+                     "<concatenation.smallest_ratio_change_capped>."],
               against="the same sentences alone"),
         _repeated("In a sentence alone, the similarity ratio is as the paper reports", "the ratio", "ratio_individual",
                   _RAW["individual"][0]),

@@ -12,6 +12,7 @@ from bs4 import BeautifulSoup
 
 from helpers import __version__
 from helpers.report.claims import CLAIMS
+from helpers.report.manual import citation
 from helpers.report.pages import Evidence, Numbers, front_page, render, scorecard_page
 from helpers.report.verdicts import Results
 
@@ -160,7 +161,8 @@ def test_each_claims_heading_and_figure_are_in_its_notebook():
 
 def test_the_references_are_the_works_that_the_notebooks_cite():
     text = "\n".join(map(source, NOTEBOOKS))
-    works = re.findall(r"(?m)^- (.+?)(?: \((\d+)\))?\. \[.+\]\((.+)\)$", render("references.md", version=""))
+    page = render("references.md", citation=citation())
+    works = re.findall(r"(?m)^- (.+?)(?: \((\d+)\))?\. \[.+\]\((.+)\)$", page)
     assert [who for who, _, address in works if re.split("[ ,]", who)[0] not in text and address not in text] == []
     cited = re.findall(r"([A-Z][\w-]+)(?: et al\.| and (?:[\w-]+ )?[A-Z][\w-]+),? \(?((?:19|20)\d\d)\b", text)
     assert len(cited) > 10
@@ -168,9 +170,9 @@ def test_the_references_are_the_works_that_the_notebooks_cite():
 
 
 def test_the_citation_is_that_of_citation_cff():
-    cff, page = (ROOT / "CITATION.cff").read_text("utf-8"), render("references.md", version=__version__)
+    cff, page = (ROOT / "CITATION.cff").read_text("utf-8"), render("references.md", citation=citation())
     assert f"\nversion: {__version__}\n" in cff and f"version = {{{__version__}}}" in page
     authors = re.findall(r"given-names: (\w+), family-names: (\w+)", cff.partition("type: blog")[0])
-    assert re.findall(r"(\w+), (\w+)(?= and|\})", page.partition("## Works")[0].partition("@article")[2]) == [
+    assert re.findall(r"(\w+), (\w+)(?= and|\})", page.partition("@article")[2].partition("```")[0]) == [
         (family, given) for given, family in authors
     ]
