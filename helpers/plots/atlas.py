@@ -38,7 +38,7 @@ def _plot_points(
     points: np.ndarray, clusters: np.ndarray, names: Mapping[int, str], ax: Axes, *, size: float = 14
 ) -> Axes:
     """Points [use, 2] coloured by cluster, and grey where that is -1. The axes of such a map have no units."""
-    dots = ax.scatter(*points.T, s=size, c=list(map(_colour, clusters)), alpha=0.8, linewidths=0)
+    dots = ax.scatter(points[:, 0], points[:, 1], s=size, c=list(map(_colour, clusters)), alpha=0.8, linewidths=0)
     shapes = {cluster: MarkerStyle(_shape(cluster)) for cluster in set(clusters)}
     outlines = {cluster: shape.get_path().transformed(shape.get_transform()) for cluster, shape in shapes.items()}
     dots.set_paths([outlines[cluster] for cluster in clusters])

@@ -9,8 +9,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from helpers import Encoder, ParsedSentence
-from helpers.explorer import explorer_page
-from helpers.explorer.trees import STORED, _typed, describe
+from helpers.explorer import STORED, _typed, describe, explorer_page
 from helpers.sentences import Written, word_spans
 
 SENTENCES = json.loads(STORED.read_bytes())["sentences"]
