@@ -26,7 +26,7 @@ _IN_ORDER = ["README.md", "docs/tutorial.md", "docs/recipes.md", "docs/reference
 _IN_ORDER += ["docs/methods.md", "docs/formats.md", "docs/architecture.md", "data/README.md", "CHANGELOG.md"]
 _FENCE_OR_LINK = re.compile(r"(?ms)^```.*?^```|(!?)\[([^\[\]]+)\]\(([^):#\s]+)(#[^)\s]*)?\)")
 # Types stay text, or an axis such as `dim` would link to any attribute of that name.
-_NUMPY_STYLE = Config(
+_NUMPY_STYLE: Any = Config(
     napoleon_use_param=False, napoleon_use_rtype=False, napoleon_custom_sections=[("Attributes", "params_style")]
 )
 

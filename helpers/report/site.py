@@ -144,7 +144,7 @@ def _run_options(folder: Path, profile: str, model: str) -> str:
     return shlex.join(options)
 
 
-def _foot(name: str, cells: list[Any], results: Results, options: str) -> str:
+def _foot(name: str, cells: list[Any], results: Results, site: Path, options: str) -> str:
     """How to run a notebook again with the same settings, and its tables."""
     injected = "\n".join(cell.source for cell in cells if INJECTED in _tags(cell))
     values = results.provenance.get(name, {}).get("parameters", {})  # these hold no local paths
@@ -152,6 +152,7 @@ def _foot(name: str, cells: list[Any], results: Results, options: str) -> str:
     settings = [part for key in given for part in ("--set", f"{key}={values[key]}")]
     only = shlex.join(["--only", name.partition("_")[0], "--force", *settings])
     files = [file for file in results.files.get(name, []) if re.fullmatch(r"(?!figures/).*\.csv", file)]
+    files = [file for file in files if (site / file).is_file()]  # a checkout lacks the atlas's, which git ignores
     files += [f"results/{name}.json"] * (name in results.provenance)
     return render("reuse.html", options=options, only=only, files=files)
 
@@ -176,7 +177,7 @@ def _notebook_page(name: str, source: Path | None, evidence: Evidence, site: Pat
             cell.outputs = _for_reading(cell.outputs, name, evidence, site)
         else:
             cell.source = relink(cell.source, site)
-    unplaced, foot = evidence.mark_sections(name, cells), _foot(name, cells, evidence.results, options)
+    unplaced, foot = evidence.mark_sections(name, cells), _foot(name, cells, evidence.results, site, options)
     offers = [download(f"notebooks/{name}.ipynb", "Download this notebook"), '<a href="#reuse">Run it again</a>']
     offers += ['<a href="glossary.html">Glossary</a>', '<a href="references.html#how-to-cite">Cite</a>']
     titled = cells and cells[0].cell_type == "markdown" and cells[0].source.startswith("# ")
@@ -190,10 +191,10 @@ def _write_sources(folder: Path, sources: Path, site: Path, profile: str, model:
     """Sphinx's input goes to `sources`, and the files that the pages offer go straight to `site`."""
     sources.mkdir()
     (site / "notebooks").mkdir(parents=True)
-    for kind, pattern in {"atlas": "*.html", "figures": "*.*", "results": "*.json", "tables": "*.csv"}.items():
-        (site / kind).mkdir()
-        for path in (folder / kind).glob(pattern):
-            shutil.copy(path, site / kind)
+    for pattern in ("atlas/*.html", "atlas/*.csv", "figures/*.*", "results/*.json", "tables/*.csv"):
+        (site / pattern).parent.mkdir(exist_ok=True)
+        for path in folder.glob(pattern):
+            shutil.copy(path, site / path.parent.name)
     (site / "trees.html").write_text(explorer_page(), encoding="utf-8")
     originals = {path.stem: path for path in find_notebooks()}
     names = sorted(originals.keys() | {path.stem for path in folder.glob("notebooks/[0-9]*.ipynb")})

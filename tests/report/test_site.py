@@ -292,8 +292,8 @@ def small_site(tmp_path_factory):
     for name in ("02_edited", "03_live", "04_new"):
         write(f"notebooks/{name}.ipynb", [title, code("later = 1")])
     files = {"figures/extra_dots.png": png.getvalue(), "figures/extra_dots.csv": b"x\n", "tables/scores.csv": b"x\n"}
-    files["figures/extra_dots.pdf"] = b"%PDF"
-    for name in ("figures", "results", "tables"):
+    files |= {"figures/extra_dots.pdf": b"%PDF", "atlas/die.csv": b"x\n"}
+    for name in ("atlas", "figures", "results", "tables"):
         (folder / "outputs/quick" / name).mkdir()
     for name, content in files.items():
         (folder / "outputs/quick" / name).write_bytes(content)
@@ -301,7 +301,7 @@ def small_site(tmp_path_factory):
     for name in ("01_same", "03_live"):
         provenance = {"profile": "quick", "code": code_fingerprint(folder / "notebooks/01_same.ipynb")}
         provenance["parameters"] = {"setting": "it's <b>"}
-        result = {"format": 1, "provenance": provenance, "metrics": metrics, "files": list(files)}
+        result = {"format": 1, "provenance": provenance, "metrics": metrics, "files": [*files, "atlas/gone.csv"]}
         result["descriptions"] = {"extra_dots": TYPED}
         (folder / f"outputs/quick/results/{name}.json").write_text(json.dumps(result))
     with chdir(folder), redirect_stderr(io.StringIO()) as faults:
@@ -372,6 +372,7 @@ def test_the_citation_has_a_year_and_an_address_only_if_there_is_one(small_site,
 def test_a_page_offers_its_tables(small_site):
     assert hrefs(read(small_site / "01_same.html"), "#reuse a[download]") == [
         "tables/scores.csv",
+        "atlas/die.csv",
         "results/01_same.json",
     ]
 
