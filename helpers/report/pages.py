@@ -15,9 +15,19 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from helpers.profiles import DEFAULT_MODEL
-from helpers.report.claims import CLAIMS, PAPER
+from helpers.report.claims import (
+    CLAIMS,
+    CONTRADICTED,
+    NO_CONTROL,
+    PAPER,
+    REPRODUCED,
+    RULES,
+    STANDINGS,
+    Measured,
+    Rule,
+    standing,
+)
 from helpers.report.manual import citation, documents
-from helpers.report.rules import CONTRADICTED, NO_CONTROL, REPRODUCED, RULES, STANDINGS, Measured, Rule, standing
 from helpers.report.verdicts import Results, changes_since_run, scorecard, setting, tally
 from helpers.runs import as_text
 

@@ -9,15 +9,30 @@ from typing import Any
 
 import pandas as pd
 
-from helpers.report import rules
-from helpers.report.claims import CLAIMS, Claim, MainClaim
-from helpers.report.rules import NO_CONTROL, NOT_JUDGED, NOT_RUN, Measured, Metrics, Rule
+from helpers.report.claims import (
+    CLAIMS,
+    CONTRADICTED,
+    FAILS,
+    MISPRINT,
+    NO_CONTROL,
+    NOT_JUDGED,
+    NOT_RUN,
+    REPRODUCED,
+    SURVIVES,
+    VERDICTS,
+    Claim,
+    MainClaim,
+    Measured,
+    Metrics,
+    Rule,
+    after_controls,
+)
 from helpers.runs.folders import has_changed, read_result
 from helpers.runs.notebooks import find_notebooks
 
-_CONTROL_SAYS = {rules.REPRODUCED: "passed", rules.CONTRADICTED: "failed"}
-_ORDER = [rules.SURVIVES, *rules.VERDICTS, rules.FAILS, NOT_JUDGED, NOT_RUN]
-_PLURALS = {rules.SURVIVES: "survive", rules.FAILS: "fail", rules.MISPRINT: "errors in the text"}
+_CONTROL_SAYS = {REPRODUCED: "passed", CONTRADICTED: "failed"}
+_ORDER = [SURVIVES, *VERDICTS, FAILS, NOT_JUDGED, NOT_RUN]
+_PLURALS = {SURVIVES: "survive", FAILS: "fail", MISPRINT: "errors in the text"}
 
 
 class Results:
@@ -95,7 +110,7 @@ def _controls(claim: Claim, results: Results) -> tuple[str, str]:
         verdict, said = _judged(rule, results, _elsewhere(rule.metric, claim, results))
         lines.append(f"{_CONTROL_SAYS.get(verdict, verdict).capitalize()}. {question} {said}")
         verdicts.append(verdict)
-    return rules.after_controls(verdicts) if lines else NO_CONTROL, "\n".join(lines)
+    return after_controls(verdicts) if lines else NO_CONTROL, "\n".join(lines)
 
 
 def _row(claim: Claim, main: MainClaim, results: Results) -> dict[str, Any]:
@@ -186,7 +201,7 @@ def tally(card: pd.DataFrame) -> str:
     controlled = main.control[~main.control.isin(["", NO_CONTROL])]
     if (controlled != NOT_RUN).any():
         sentences.append(f"Of the {len(controlled)} for which we have controls: {_counted(controlled)}.")
-    if finer.verdict.isin(rules.VERDICTS).any():
+    if finer.verdict.isin(VERDICTS).any():
         sentences.append(f"Of the {len(finer)} finer checks beneath them: {_counted(finer.verdict)}.")
     return " ".join(sentences)
 

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers.report.claims import CLAIMS
-from helpers.report.rules import Measured, Rule
+from helpers.report.claims import CLAIMS, Measured, Rule
 from helpers.report.verdicts import Results
 
 FULL_SIZE = Results(Path(__file__).parents[2] / "outputs/paper").metrics

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from helpers.report import PAPER, scorecard, tally
-from helpers.report.rules import Measured, Rule, after_controls, near, score
+from helpers.report.claims import Measured, Rule, after_controls, near, score
 from helpers.report.verdicts import Results
 from helpers.runs import as_text
 
