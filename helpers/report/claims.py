@@ -20,7 +20,7 @@ outside, and otherwise **{INCONCLUSIVE}**. A measurement that has no interval is
 
 | if the paper reports | our measurement must be |
 |---|---|
-| a score | at most {CLOSE:.0%} below the paper's, or higher |
+| a score | at least {1 - CLOSE:.0%} of the paper's |
 | the size of an effect | within {CLOSE:.0%} of the paper's, either way |
 | a direction, such as "rises" | beyond zero, a stated threshold, or the whole interval of a baseline |
 | no effect | within a stated margin of zero |
@@ -101,7 +101,7 @@ class Rule(NamedTuple):
 
 def score(metric: str, paper: float, **options: Any) -> Rule:
     """A published score, of which more is better."""
-    why = f"which is {CLOSE:.0%} below the published {shown(paper)}"
+    why = f"which is {1 - CLOSE:.0%} of the published {shown(paper)}"
     return Rule(metric, above=paper * (1 - CLOSE), paper=paper, why=why, **options)
 
 
@@ -211,11 +211,11 @@ class MainClaim(NamedTuple):
 
 
 def _gain(metric: str, what: str) -> Rule:
-    return Rule(metric, above=0, what=what, why="where 0 means no difference")
+    return Rule(metric, above=0, what=what, why="which would be a tie")
 
 
 def _fall(metric: str, what: str) -> Rule:
-    return Rule(metric, below=0, what=what, why="where 0 means no difference")
+    return Rule(metric, below=0, what=what, why="which would be a tie")
 
 
 def _over_untrained(metric: str, probe: str) -> Rule:
@@ -229,7 +229,7 @@ def _exact(metric: str, what: str) -> Rule:
 
 
 def _high(metric: str, what: str) -> Rule:
-    return Rule(metric, above=0.5, what=what, why="our bar, halfway from chance (0) to a perfect match (1)")
+    return Rule(metric, above=0.5, what=what, why="our threshold, halfway from chance (0) to a perfect match (1)")
 
 
 def _miss(source: str, **options: Any) -> Rule:
@@ -306,7 +306,7 @@ CLAIMS = [
               against="the recalls in the paper's Table 2", under="Table 2", data_of=["attention.relation_accuracy"]),
     ]),
     MainClaim("3.2.1", "17_powers_and_curvature", "squared distance", "extra_curvature_powers", Claim(
-        "Squared distances fit parse trees better than plain ones.",
+        "Squared distances fit grammar trees better than unsquared ones.",
         _gain("curvature.square_lead_over_1_beyond_untrained",
               "the gain in edges found from squaring, minus the gain in an untrained model (percentage points)"),
         {"Does squaring also help more than in layer 0, which has seen no context?":
@@ -345,8 +345,9 @@ CLAIMS = [
          Rule("structural.procrustes_margin_over_offsets_large", what="the margin (Procrustes distance)",
               above="structural.procrustes_margin_over_offsets_untrained", why="the untrained model's")},
         [_PICTURES, "In the ideal layout, each edge is a step of length 1 along an axis of its own.",
-         "The model's points lie <structural.procrustes_canonical_large> from it, where 0 is the same shape and 1 is "
-         "the most unlike. Those from word order lie <structural.procrustes_offsets> from it."],
+         "Procrustes distance compares shapes: 0 is the same, and 1 the most unlike. The model's points lie "
+         "<structural.procrustes_canonical_large> from the ideal. Those from word order lie "
+         "<structural.procrustes_offsets> from it."],
         against=_OFFSETS, under="Claim 1",
     ), [
         Claim("The vectors also resemble a tree whose branches point in random directions",
@@ -392,7 +393,7 @@ CLAIMS = [
         Rule("structural.preposition_excess_leaves_leaves", below=-0.5,
              what="the squared distance from a preposition to the word that its phrase describes, minus that of "
                   "other pairs as far apart in the tree (edges),",
-             why="our bar, at which words two edges apart begin to look joined"),
+             why="our threshold, at which words two edges apart begin to look joined"),
         {"Are they closer than pairs that are also as far apart in the sentence?":
          _fall("structural.preposition_excess_beyond_span_matched", "the difference in squared distance (edges)")},
         [_PICTURES, "We train the probe and draw the trees by one convention for prepositions.",
@@ -403,7 +404,7 @@ CLAIMS = [
         against="other pairs of words as far apart in the tree", under="Claim 3",
     )),
     MainClaim("4.1", "05_sense_atlas", "clusters of meaning", "extra_atlas_agreement", Claim(
-        "A word's vectors cluster by meaning.",
+        "A word's vectors cluster by broad meaning.",
         _gain("atlas.same_pos_gain_over_words",
               "the clusters' agreement with the meanings, minus that of clusters of the surrounding words (AMI)"),
         {"Is the agreement also high?": _high("atlas.same_pos_agreement", "the agreement (AMI)")},
@@ -441,7 +442,7 @@ CLAIMS = [
               against="the layer before", under="Does it rise"),
     ]),
     MainClaim("4.2.1", "07_semantic_probe", "a subspace for senses", "extra_semantic_by_size", Claim(
-        "A small set of directions holds a word's sense.",
+        "A trained subspace holds senses better than a random one.",
         _gain("semantic.lead_over_random_128",
               "the gain in right senses of 128 trained dimensions over 128 random ones (percentage points)"),
         {"Do the trained dimensions also beat the whole vector?":
@@ -472,7 +473,7 @@ CLAIMS = [
               against="the best of the other clamps", under="Which clamp"),
     ]),
     MainClaim("4.3", "08_concatenation", "joined sentences", "figure_05_concatenation", Claim(
-        "Joining two sentences can pull a word to the wrong sense.",
+        "Joining sentences can pull a word to the wrong sense.",
         Rule("concatenation.error_concatenated_held_out", above="concatenation.error_individual_held_out",
              what=f"in joined sentences, {_ERRORS}", why="the share when each sentence stands alone"),
         {"Does a second sentence with the word's other sense cause more errors than one with the same sense?":
@@ -518,7 +519,7 @@ CLAIMS = [
               against="the errors with no probe", under="Through the semantic probe"),
     ]),
     MainClaim("6.7", "09_subspaces", "separate subspaces", "extra_subspaces_angles", Claim(
-        "Grammar and meaning use separate directions.",
+        "Grammar and meaning use separate subspaces.",
         _fall("subspaces.overlap_beyond_chance",
               "the overlap of the two probes' subspaces minus that of random ones (on a scale from 0 to 1)"),
         notes=[_PICTURES,

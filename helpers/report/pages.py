@@ -217,17 +217,6 @@ class Numbers:
         verdict, _ = Rule(name, above="other").judge({name: metrics[name], "other": other})
         return {REPRODUCED: higher, CONTRADICTED: lower}.get(verdict, unclear)
 
-    def spread(self, prefix: str, unit: str) -> str:
-        """The lowest and highest of the metrics that are named `prefix` and then a model."""
-        names = {name for name in self._results.metrics if name.startswith(prefix)}
-        names -= {f"{name}_large" for name in names}  # the stand-ins
-        ranked = sorted(names, key=lambda name: self._results.metrics[name].value)
-        if len(ranked) < 2:
-            self.missing.add(prefix)
-            return _GAP
-        low, high = (f"{self.value(x)}{unit} for {as_text(x.removeprefix(prefix))}" for x in (ranked[0], ranked[-1]))
-        return f"from {low} to {high}"
-
 
 def _atlas(results: Results) -> str:
     """The address of the map to open with."""
@@ -270,7 +259,6 @@ def front_page(evidence: Evidence, numbers: Numbers, *, model: str) -> str:
         n=numbers.value,
         by=numbers.by,
         side=numbers.side,
-        spread=numbers.spread,
         is_measured=lambda text: _GAP not in text,
         PAPER=PAPER,
         changes=changes_since_run(results.folder),

@@ -41,17 +41,19 @@ def article(folder, metrics=None, corpus=None):
 @pytest.mark.parametrize(
     ("cost", "heading", "number"),
     [
-        ((9, 8, 10), "relies", "9.0 percentage points more"),
-        ((-9, -10, -8), "does not rely", "9.0 percentage points less"),
-        ((9, -1, 19), "does not clearly rely", "9.0 percentage points more"),
+        ((9, 8, 10), "adds", "9.0 percentage points more"),
+        ((-9, -10, -8), "does not add", "9.0 percentage points less"),
+        ((9, -1, 19), "does not clearly add", "9.0 percentage points more"),
     ],
 )
 def test_a_finding_and_its_summary_follow_the_results(tmp_path, cost, heading, number):
     page, _ = article(
         tmp_path, {"interventions.agreement_syntax_lead": cost, "interventions.agreement": (61.72, 60, 63)}
     )
-    assert f"## model {heading} on its" in page
-    assert (f'href="#finding-erasing">model {heading} on its' in page) == (not cost[1] < 0 < cost[2])  # listed as new
+    assert f"## Erasing the grammar subspace {heading} errors" in page
+    assert (f'href="#finding-erasing">Erasing the grammar subspace {heading}' in page) == (
+        not cost[1] < 0 < cost[2]
+    )  # listed as new
     assert "it gets 61.7% of" in page and f"costs {number} than" in page
     assert re.findall(r"\(finding-(\w+)\)=", page) == ["erasing"]  # the others' metrics are missing
 
@@ -101,13 +103,6 @@ def test_sense_tags_do_not_pass_for_peoples_ratings(tmp_path):
         (tmp_path / corpus).mkdir()
         page, _ = article(tmp_path / corpus, dict.fromkeys(names, (0.5, 0.4, 0.6)), corpus)
         assert ("People have rated" in page) == (corpus == "DWUG EN")
-
-
-def test_the_range_across_models_names_its_ends(tmp_path):
-    scores = {"middle": 60, "best": 70, "worst": 50}
-    metrics = {f"across.syntax.{name}": (x, x, x) for name, x in scores.items()}
-    page, _ = article(tmp_path, metrics)
-    assert "runs from 50.0% for worst to 70.0% for best" in page
 
 
 def test_an_empty_folder_gives_no_verdict_and_no_number(tmp_path):
