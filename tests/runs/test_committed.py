@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from helpers.cli import main
-from helpers.runs.folders import has_changed
+from helpers.runs.folders import has_changed, read_result
 
 # Whether a committed result may be older than its notebook. Before a release, it may not.
 MAY_BE_OLDER = True
@@ -31,6 +31,13 @@ def test_a_committed_notebook_is_clean_and_equals_its_source(source):
         rerun = f"Run `make figures PROFILE=paper ONLY={source.stem[:2]},14` and commit the outputs."
         assert executed.exists() and not has_changed(source, COMMITTED), rerun
         assert written(executed) == written(source), "Run `make prose` and commit the outputs."
+
+
+def test_the_committed_results_are_from_one_version_and_precision():
+    current = [path for path in ROOT.glob("notebooks/*.ipynb") if not has_changed(path, COMMITTED)]
+    origins = [read_result(COMMITTED / "results" / f"{path.stem}.json")["provenance"] for path in current]
+    assert len({(origin["helpers"], str(origin["versions"])) for origin in origins}) == 1
+    assert len({origin["precision"] for origin in origins} - {None}) == 1  # some notebooks run no encoder
 
 
 def test_markdown_is_carried_into_a_copy_only_while_its_code_is_the_same(tmp_path, monkeypatch, capsys):
