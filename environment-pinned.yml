@@ -1,7 +1,4 @@
-# Exact builds for linux-64: the environment behind notebooks 07, 10, 15 and 16 in outputs/paper/.
-#
-# Each run records six versions, in outputs/paper/results/*.json: Python, torch, transformers, NumPy, scikit-learn and
-# umap-learn. The other runs match this file in all six. Their other packages' versions were not recorded.
+# Exact builds for linux-64: the environment in which this version's results in outputs/paper/ were made.
 name: bert-geometry-pinned
 channels:
   - conda-forge
