@@ -203,6 +203,13 @@ class Numbers:
             return _GAP
         return f"{times * self._results.metrics[name].value:{sign}z.{decimals}f}".replace("-", "−")
 
+    def interval(self, name: str) -> str:
+        """The ends of a metric's interval."""
+        if self._lacks(name):
+            return _GAP
+        metric = self._results.metrics[name]
+        return f"{metric.low:z.1f} to {metric.high:z.1f}".replace("-", "−")
+
     def by(self, name: str, more: str, less: str, decimals: int = 1) -> str:
         """A difference, with words in place of its sign."""
         text = self.value(name, decimals)
@@ -257,6 +264,7 @@ def front_page(evidence: Evidence, numbers: Numbers, *, model: str) -> str:
         notebook=evidence.link,
         figure=figure,
         n=numbers.value,
+        interval=numbers.interval,
         by=numbers.by,
         side=numbers.side,
         is_measured=lambda text: _GAP not in text,

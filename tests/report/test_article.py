@@ -55,6 +55,7 @@ def test_a_finding_and_its_summary_follow_the_results(tmp_path, cost, heading, n
         not cost[1] < 0 < cost[2]
     )  # listed as new
     assert "it gets 61.7% of" in page and f"costs {number} than" in page
+    assert f"runs from {cost[1]:.1f} to {cost[2]:.1f} points" in page.replace("−", "-")
     assert re.findall(r"\(finding-(\w+)\)=", page) == ["erasing"]  # the others' metrics are missing
 
 
