@@ -126,7 +126,7 @@ def test_other_architectures_and_the_blocks_that_they_skip(random_model, letters
 def test_a_model_with_hooks_keeps_them_and_its_owners_tensors(random_model, letters):
     model, patch = random_model("bert"), torch.arange(160.0).reshape(1, 5, 32)
     model.encoder.layer[0].register_forward_hook(lambda *_: patch)
-    edited = Encoder.from_model(model, letters).edited({1: np.negative})
+    edited = Encoder.from_model(model, letters, device="cpu").edited({1: np.negative})  # where the patch is
     np.testing.assert_array_equal(edited.embed([list("abc")], layers=[1]), -patch[:, 1:-1])
     assert torch.equal(patch.ravel(), torch.arange(160.0))
 
