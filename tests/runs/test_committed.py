@@ -9,9 +9,6 @@ import pytest
 from helpers.cli import main
 from helpers.runs.folders import has_changed, read_result
 
-# Whether a committed result may be older than its notebook. Before a release, it may not.
-MAY_BE_OLDER = True
-
 ROOT = Path(__file__).parents[2]
 COMMITTED = ROOT / "outputs/paper"
 
@@ -24,20 +21,18 @@ def written(path):
 @pytest.mark.parametrize("source", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_a_committed_notebook_is_clean_and_equals_its_source(source):
     executed = COMMITTED / "notebooks" / source.name
-    if executed.exists():
-        outputs = [output for cell in nbformat.read(executed, 4).cells for output in cell.get("outputs", [])]
-        assert not [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"]
-    if not MAY_BE_OLDER:
-        rerun = f"Run `make figures PROFILE=paper ONLY={source.stem[:2]},14` and commit the outputs."
-        assert executed.exists() and not has_changed(source, COMMITTED), rerun
-        assert written(executed) == written(source), "Run `make prose` and commit the outputs."
+    rerun = f"Run `make figures PROFILE=paper ONLY={source.stem[:2]},14` and commit the outputs."
+    assert executed.exists() and not has_changed(source, COMMITTED), rerun
+    assert written(executed) == written(source), "Run `make prose` and commit the outputs."
+    outputs = [output for cell in nbformat.read(executed, 4).cells for output in cell.get("outputs", [])]
+    assert not [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"]
 
 
 def test_the_committed_results_are_from_one_version_and_precision():
-    current = [path for path in ROOT.glob("notebooks/*.ipynb") if not has_changed(path, COMMITTED)]
-    origins = [read_result(COMMITTED / "results" / f"{path.stem}.json")["provenance"] for path in current]
-    assert len({(origin["helpers"], str(origin["versions"])) for origin in origins}) == 1
-    assert len({origin["precision"] for origin in origins} - {None}) == 1  # some notebooks run no encoder
+    origins = {path.stem: read_result(path)["provenance"] for path in COMMITTED.glob("results/*.json")}
+    assert len({(origin["helpers"], str(origin["versions"])) for origin in origins.values()}) == 1
+    del origins["01_inside_bert"]  # it asks for float32, to check a forward pass that it writes out itself
+    assert len({origin["precision"] for origin in origins.values()} - {None}) == 1  # some notebooks run no encoder
 
 
 def test_markdown_is_carried_into_a_copy_only_while_its_code_is_the_same(tmp_path, monkeypatch, capsys):
