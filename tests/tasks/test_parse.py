@@ -78,11 +78,11 @@ def test_bad_input_is_refused_before_the_model_runs(fitted, cached, passes):
     assert passes == []
 
 
-def test_the_command_prints_conllu_that_reads_back(command, fitted, cached, tmp_path):
+def test_the_command_prints_conllu_that_reads_back(command, fitted, tmp_path):
     text = "John's dog doesn't bark (much).\n\n# 1 <b>\tis here"
     status, printed, _ = command(text)
     (tmp_path / "printed.conllu").write_text(printed, "utf-8")
-    trees, expected = read_treebank("printed.conllu"), parse(text, probe=fitted.probe, encoder=cached)
+    trees, expected = read_treebank("printed.conllu"), parse(text, probe=fitted.probe)  # in the command's precision
     assert status == 0 and [tree.words.text for tree in trees] == ["John's dog doesn't bark (much).", "# 1 <b> is here"]
     assert [(t.words, t.heads, t.relations, t.tags) for t in trees] == [
         (t.words, t.heads, t.relations, t.tags) for t in expected
